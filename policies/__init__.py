@@ -1,0 +1,1 @@
+"""The learning methods. They work on plain arrays and touch no hardware."""

@@ -1,0 +1,1 @@
+"""LIMIT: Learning Interfaces to Maximize Information Transfer."""

@@ -1,0 +1,1 @@
+"""Dense networks: compiled training and ONNX export."""

@@ -1,0 +1,1 @@
+"""Everything that runs inside a tick, the loop around it, and the preparation of its inputs."""

@@ -1,0 +1,107 @@
+"""An arm's kinematics and dynamics from Python."""
+
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from nudgelab.rt_core.arm.catalogue import HOMES, urdf_text
+from nudgelab.rt_core.arm.dynamics import Dynamics, update_dynamics
+from nudgelab.rt_core.arm.kinematics import place_links
+from nudgelab.rt_core.arm.model import Model
+from nudgelab.rt_core.arm.urdf import read_chain
+from nudgelab.rt_core.arrays import Array
+from nudgelab.rt_core.compiled.geometry import Pose, put, triple
+from nudgelab.rt_core.compiled.jit import kernel, long_kernel
+from nudgelab.rt_core.compiled.records import Cell, Record
+from nudgelab.rt_core.errors import InputError
+from nudgelab.rt_core.settings import Tool
+
+
+class _Workbench(Record):
+    model: Model
+    dynamics: Dynamics
+
+
+@kernel
+def _update(cell: Cell[_Workbench], q: Array, dq: Array) -> bool:
+    bench = cell[0]
+    if len(q) != bench.model.joints or len(dq) != bench.model.joints:
+        return False
+    update_dynamics(bench.model, q, dq, bench.dynamics)
+    return True
+
+
+@long_kernel
+def _trace_hand(cell: Cell[_Workbench], path: Array, positions: Array) -> None:
+    bench = cell[0]
+    for row in range(len(path)):
+        place_links(bench.model, path[row], bench.dynamics.frames)
+        put(positions[row], triple(bench.dynamics.frames.hand.position))
+
+
+class Arm:
+    """A serial arm. `update(q, dq)` refreshes the arrays below in place, all in base axes.
+
+    hand_position (3), hand_rotation (3, 3), jacobian (6, n; linear rows first),
+    mass_matrix (n, n), coriolis (n) and gravity (n).
+    """
+
+    def __init__(
+        self, model: str | Path = "panda", *, hand: str | None = None, tool: Tool | None = None, urdf: str = ""
+    ) -> None:
+        """`model` is a built-in name or the path of a URDF; given the text as `urdf`, it is only a name."""
+        self.name = Path(model).stem
+        self.urdf = urdf or urdf_text(str(model))
+        try:
+            chain = read_chain(self.urdf, hand)
+        except InputError as error:
+            raise InputError(f"{model}: {error}") from None
+        self.joints = n = len(chain.joints)
+        self.joint_names = [joint.name for joint in chain.joints]
+        self.hand_link = chain.hand_link
+        self.prismatic = np.array([joint.prismatic for joint in chain.joints])
+        self.lower, self.upper, self.speed, self.effort = np.array(
+            [(joint.lower, joint.upper, joint.speed, joint.effort) for joint in chain.joints]
+        ).T
+        middle = (np.maximum(self.lower, -1e3) + np.minimum(self.upper, 1e3)) / 2
+        self.home: Array = np.array(HOMES.get(str(model), middle))[:n]
+
+        tool = tool or Tool()
+        chain.joints[-1].inertia.include(tool.mass, _shifted(chain.hand, tool.centre), np.diag(tool.inertia))
+        self._bench = _Workbench.cell()
+        self.model = self._bench[0].model
+        self.model.joints = n
+        _set_pose(self.model.hand, _shifted(chain.hand, tool.tip))
+        for link, joint in zip(self.model.links, chain.joints, strict=False):
+            _set_pose(link.mount, joint.mount)
+            link.prismatic, link.mass = joint.prismatic, joint.inertia.mass
+            link.centre, link.inertia = joint.inertia.centre, joint.inertia.about_centre
+
+        dynamics = self._bench[0].dynamics
+        self.hand_position, self.hand_rotation = dynamics.frames.hand.position, dynamics.frames.hand.rotation
+        self.jacobian, self.mass_matrix = dynamics.frames.jacobian[:, :n], dynamics.mass[:n, :n]
+        self.coriolis, self.gravity = dynamics.coriolis[:n], dynamics.gravity[:n]
+
+    def update(self, q: ArrayLike, dq: ArrayLike) -> None:
+        if not _update(self._bench, np.asarray(q), np.asarray(dq)):
+            raise InputError(f"q and dq must each hold {self.joints} values, one per joint of the {self.name}.")
+
+    def hand_path(self, path: ArrayLike) -> Array:
+        """The hand's position (rows, 3) for joint positions (rows, n)."""
+        path = np.array(path, float, order="C")
+        if path.ndim != 2 or path.shape[1] != self.joints:
+            raise InputError(f"a path of the {self.name} has {self.joints} columns, not the shape {path.shape}.")
+        positions = np.empty((len(path), 3))
+        _trace_hand(self._bench, path, positions)
+        return positions
+
+
+def _shifted(frame: Array, offset: tuple[float, float, float]) -> Array:
+    moved = frame.copy()
+    moved[:3, 3] += frame[:3, :3] @ offset
+    return moved
+
+
+def _set_pose(pose: Pose, frame: Array) -> None:
+    pose.position, pose.rotation = frame[:3, 3], frame[:3, :3]

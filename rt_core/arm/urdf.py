@@ -1,0 +1,204 @@
+"""Reading a serial chain from a URDF. Links off the chain, such as fingers, ride along at zero."""
+
+import math
+from dataclasses import dataclass, field
+from xml.etree import ElementTree
+from xml.etree.ElementTree import Element
+
+import numpy as np
+
+from nudgelab.rt_core.arrays import MAX_JOINTS, Array
+from nudgelab.rt_core.errors import InputError, suggestion
+
+_MOVING = ("revolute", "continuous", "prismatic")
+
+
+@dataclass
+class Inertia:
+    """Mass distribution about a frame's origin, which makes parts additive."""
+
+    mass: float = 0.0
+    first_moment: Array = field(default_factory=lambda: np.zeros(3))
+    about_origin: Array = field(default_factory=lambda: np.zeros((3, 3)))
+
+    def include(self, mass: float, frame: Array, about_centre: Array) -> None:
+        """Add a part whose centre of mass and axes are the 4x4 `frame`."""
+        axes, centre = frame[:3, :3], frame[:3, 3]
+        self.mass += mass
+        self.first_moment += mass * centre
+        self.about_origin += axes @ about_centre @ axes.T + mass * _point_inertia(centre)
+
+    @property
+    def centre(self) -> Array:
+        return self.first_moment / (self.mass or 1.0)
+
+    @property
+    def about_centre(self) -> Array:
+        return self.about_origin - self.mass * _point_inertia(self.centre)
+
+
+@dataclass
+class Joint:
+    name: str
+    prismatic: bool
+    mount: Array  # 4x4, in the previous joint's frame, with z along the axis
+    lower: float
+    upper: float
+    speed: float  # zero where the file gives none
+    effort: float
+    inertia: Inertia = field(default_factory=Inertia)
+
+
+@dataclass
+class Chain:
+    joints: list[Joint]
+    hand: Array  # 4x4, in the last joint's frame
+    hand_link: str
+
+
+def read_chain(text: str, hand: str | None = None) -> Chain:
+    """The chain from the root to the link `hand`; by default, to where the arm forks or ends."""
+    tree = _Tree(text)
+    hand = hand or tree.default_hand()
+    path = tree.path_to(hand)
+    chain = Chain([], np.eye(4), hand)
+    pending = [(tree.root, Inertia(), np.eye(4))]
+    while pending:
+        link, body, frame = pending.pop()
+        _include_link(tree.links[link], frame, body)
+        if link == hand:
+            chain.hand = frame
+        for joint in tree.joints_from[link]:
+            child, placed = _link_name(joint, "child"), frame @ _origin(joint)
+            if joint in path and joint.get("type") != "fixed":
+                turn = _z_along(_numbers(joint, "axis", "xyz", "1 0 0"), joint)
+                chain.joints.append(_moving_joint(joint, placed @ turn))
+                pending.append((child, chain.joints[-1].inertia, turn.T))
+            else:
+                pending.append((child, body, placed))
+    if not 1 <= len(chain.joints) <= MAX_JOINTS:
+        raise InputError(
+            f'{len(chain.joints)} joints move the link "{hand}"; 1 to {MAX_JOINTS} are supported. '
+            "Name the arm's last link as [robot] hand."
+        )
+    return chain
+
+
+class _Tree:
+    def __init__(self, text: str) -> None:
+        try:
+            robot = ElementTree.fromstring(text)
+        except ElementTree.ParseError as error:
+            raise InputError(f"not valid XML ({error}).") from None
+        if any("xacro" in element.tag for element in robot.iter()):
+            raise InputError("it holds xacro macros. Expand it with xacro first.")
+        self.links = {link.get("name", ""): link for link in robot.findall("link")}
+        self.joints_from: dict[str, list[Element]] = {name: [] for name in self.links}
+        self._joint_to: dict[str, Element] = {}
+        for joint in robot.findall("joint"):
+            parent, child = _link_name(joint, "parent"), _link_name(joint, "child")
+            for name in (parent, child):
+                if name not in self.links:
+                    raise InputError(f'{_describe(joint)} names the link "{name}", which does not exist.')
+            if self._joint_to.setdefault(child, joint) is not joint:
+                raise InputError(f'the link "{child}" has two parents; closed chains are not supported.')
+            self.joints_from[parent].append(joint)
+        roots = [name for name in self.links if name not in self._joint_to]
+        if len(roots) != 1:
+            raise InputError(f"a robot has one root link, but this has {len(roots)}: {', '.join(roots)}.")
+        self.root = roots[0]
+
+    def path_to(self, link: str) -> set[Element]:
+        if link not in self.links:
+            raise InputError(f'there is no link "{link}". {suggestion(link, self.links)}')
+        path: set[Element] = set()
+        while link != self.root:
+            if self._joint_to[link] in path:
+                raise InputError(f'the link "{link}" is its own ancestor.')
+            path.add(self._joint_to[link])
+            link = _link_name(self._joint_to[link], "parent")
+        return path
+
+    def default_hand(self) -> str:
+        leading_to_motion: set[Element] = set()
+        for child, joint in self._joint_to.items():
+            if joint.get("type") != "fixed":
+                leading_to_motion |= self.path_to(child)
+        link = self.root
+        while True:
+            joints = self.joints_from[link]
+            onward = [joint for joint in joints if joint in leading_to_motion] or joints
+            if len(onward) != 1:
+                return link
+            link = _link_name(onward[0], "child")
+
+
+def _describe(element: Element) -> str:
+    return f'{element.tag} "{element.get("name", "")}"'
+
+
+def _link_name(joint: Element, role: str) -> str:
+    end = joint.find(role)
+    return "" if end is None else end.get("link", "")
+
+
+def _numbers(owner: Element, path: str, attribute: str, default: str) -> Array:
+    element = owner.find(path)
+    text = default if element is None else element.get(attribute, default)
+    try:
+        values = np.array(text.split(), float)
+    except ValueError:
+        values = np.array([])
+    if len(values) != (count := len(default.split())) or not np.isfinite(values).all():
+        raise InputError(f'{_describe(owner)}: {path} {attribute}="{text}" should be {count} number(s).')
+    return values
+
+
+def _number(owner: Element, path: str, attribute: str) -> float:
+    return float(_numbers(owner, path, attribute, "0")[0])
+
+
+def _origin(owner: Element, path: str = "origin") -> Array:
+    frame = np.eye(4)
+    for axis, angle in enumerate(_numbers(owner, path, "rpy", "0 0 0")):
+        turn, plane = np.eye(4), [(axis + 1) % 3, (axis + 2) % 3]
+        turn[np.ix_(plane, plane)] = [[math.cos(angle), -math.sin(angle)], [math.sin(angle), math.cos(angle)]]
+        frame = turn @ frame
+    frame[:3, 3] = _numbers(owner, path, "xyz", "0 0 0")
+    return frame
+
+
+def _z_along(axis: Array, joint: Element) -> Array:
+    if not axis.any():
+        raise InputError(f"{_describe(joint)} has a zero axis.")
+    z = axis / np.linalg.norm(axis)
+    y = np.cross(z, np.eye(3)[np.argmin(abs(z))])
+    y /= np.linalg.norm(y)
+    frame = np.eye(4)
+    frame[:3, :3] = np.column_stack([np.cross(y, z), y, z])
+    return frame
+
+
+def _moving_joint(joint: Element, mount: Array) -> Joint:
+    kind = "mimic" if joint.find("mimic") is not None else joint.get("type")
+    if kind not in _MOVING:
+        raise InputError(f"{_describe(joint)} is a {kind} joint; an arm may have {', '.join(_MOVING)} ones.")
+    lower, upper, speed, effort = (_number(joint, "limit", key) for key in ("lower", "upper", "velocity", "effort"))
+    if kind == "continuous":
+        lower, upper = -math.inf, math.inf
+    if lower >= upper:
+        raise InputError(f"{_describe(joint)} has no range: its limits are {lower:g} to {upper:g}.")
+    return Joint(joint.get("name", ""), kind == "prismatic", mount, lower, upper, speed, effort)
+
+
+def _include_link(link: Element, frame: Array, body: Inertia) -> None:
+    mass = _number(link, "inertial/mass", "value")
+    entries = [[_number(link, "inertial/inertia", "i" + min(a, b) + max(a, b)) for b in "xyz"] for a in "xyz"]
+    if mass < 0 or min(np.diag(entries)) < 0:
+        raise InputError(f"{_describe(link)} has a negative mass or inertia.")
+    body.include(mass, frame @ _origin(link, "inertial/origin"), np.array(entries))
+
+
+def _point_inertia(point: Array) -> Array:
+    inertia: Array = point @ point * np.eye(3) - np.outer(point, point)
+    return inertia

@@ -1,0 +1,64 @@
+"""How kernels are compiled and cached.
+
+Kernels are built without Numba's runtime, so one that allocates does not compile.
+"""
+
+import hashlib
+import os
+import sys
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.extending import register_jitable
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Fused multiply-add is the only licence taken: full fastmath would delete the NaN checks.
+OPTIONS = {"_nrt": False, "error_model": "numpy", "fastmath": {"contract"}}
+
+
+@cache
+def _cache_folder(package: str) -> str:
+    """A folder named for every source that the package's kernels can call.
+
+    Numba checks only a kernel's own file, and would keep running an edited callee's old code.
+    """
+    digest = hashlib.sha256(f"{numba.__version__} {numba.config.BOUNDSCHECK}".encode())
+    for name in sorted({"nudgelab.rt_core", package}):
+        for source in sorted(Path(sys.modules[name].__path__[0]).rglob("*.py")):
+            digest.update(source.read_bytes())
+    home = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
+    return str(Path(home, "nudgelab", digest.hexdigest()[:16]))
+
+
+def _compile_cached(function: Function, *, nogil: bool) -> Function:
+    users_folder = numba.config.CACHE_DIR
+    numba.config.CACHE_DIR = _cache_folder(".".join(function.__module__.split(".")[:2]))
+    try:
+        compile_ = numba.njit(cache=True, nogil=nogil, no_cfunc_wrapper=True, **OPTIONS)
+        return cast("Function", compile_(function))
+    finally:
+        numba.config.CACHE_DIR = users_folder
+
+
+def kernel(function: Function) -> Function:
+    """A compiled function that Python and other kernels can call."""
+    return _compile_cached(function, nogil=False)
+
+
+def long_kernel(function: Function) -> Function:
+    """A kernel that runs long enough to be worth releasing the GIL."""
+    return _compile_cached(function, nogil=True)
+
+
+def step(function: Function) -> Function:
+    """A part of a kernel. It has no Python entry point, which halves its compile time."""
+    return cast("Function", register_jitable(**OPTIONS)(function))
+
+
+def inline(function: Function) -> Function:
+    """A step small enough to be copied into each caller."""
+    return cast("Function", register_jitable(forceinline=True, **OPTIONS)(function))

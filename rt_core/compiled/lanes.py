@@ -1,0 +1,210 @@
+"""Sixteen floats as one value, held in SIMD registers.
+
+With it a kernel writes `stiffness * (target - q)` and allocates nothing. Unused lanes hold zero.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any, Protocol
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import models, register_model
+
+from nudgelab.rt_core.arrays import LANES, Array
+from nudgelab.rt_core.compiled.primitives import Emitter, KernelOnlyError, define, primitive
+
+
+class Lanes(Protocol):
+    def __add__(self, other: "Lanes | float") -> "Lanes": ...
+    def __radd__(self, other: float) -> "Lanes": ...
+    def __sub__(self, other: "Lanes | float") -> "Lanes": ...
+    def __rsub__(self, other: float) -> "Lanes": ...
+    def __mul__(self, other: "Lanes | float") -> "Lanes": ...
+    def __rmul__(self, other: float) -> "Lanes": ...
+    def __truediv__(self, other: "Lanes | float") -> "Lanes": ...
+    def __rtruediv__(self, other: float) -> "Lanes": ...
+    def __neg__(self) -> "Lanes": ...
+    def __abs__(self) -> "Lanes": ...
+    def __getitem__(self, lane: int) -> float: ...
+
+
+class _LanesType(types.Type):  # type: ignore[misc]
+    pass
+
+
+_LANES = _LanesType("lanes")
+_VECTOR = ir.VectorType(ir.DoubleType(), LANES)
+_INDEX = ir.IntType(32)
+register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
+
+_UNARY = (_LanesType,)
+_BINARY = ((_LanesType, _LanesType), (_LanesType, types.Number), (types.Number, _LanesType))
+
+
+def _shuffled(builder: Any, vector: Any, order: list[int]) -> Any:
+    return builder.shuffle_vector(vector, vector, ir.Constant(ir.VectorType(_INDEX, len(order)), order))
+
+
+def _as_vector(context: Any, builder: Any, kind: Any, value: Any) -> Any:
+    if kind == _LANES:
+        return value
+    number = context.cast(builder, value, kind, types.float64)
+    return _shuffled(builder, builder.insert_element(_VECTOR(None), number, _INDEX(0)), [0] * LANES)
+
+
+def _lanewise(operation: Callable[..., Any]) -> Emitter:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        pairs = zip(signature.args, arguments, strict=True)
+        return operation(builder, *(_as_vector(context, builder, *pair) for pair in pairs))
+
+    return emit
+
+
+def _arithmetic(name: str) -> Callable[..., Any]:
+    return lambda builder, a, b: getattr(builder, name)(a, b, flags=["contract"])
+
+
+def _llvm(name: str) -> Callable[..., Any]:
+    def call(builder: Any, vector: Any) -> Any:
+        signature = ir.FunctionType(_VECTOR, [_VECTOR])
+        function = cgutils.get_or_insert_function(builder.module, signature, f"llvm.{name}.v{LANES}f64")
+        return builder.call(function, [vector])
+
+    return call
+
+
+def _second_if(comparison: str) -> Callable[..., Any]:
+    return lambda builder, a, b: builder.select(builder.fcmp_ordered(comparison, a, b), b, a)
+
+
+def _folded(operation: Callable[..., Any]) -> Emitter:
+    def fold(builder: Any, vector: Any) -> Any:
+        while (half := vector.type.count // 2) > 0:
+            halves = (_shuffled(builder, vector, list(range(start, start + half))) for start in (0, half))
+            vector = operation(builder, *halves)
+        return builder.extract_element(vector, _INDEX(0))
+
+    return _lanewise(fold)
+
+
+def _address(context: Any, builder: Any, kinds: Any, arguments: Any) -> Any:
+    """Where the lanes start: at an element of a vector, or at a row of a matrix."""
+    array = context.make_array(kinds[0])(context, builder, arguments[0])
+    zero = context.get_constant(types.intp, 0)
+    index = context.cast(builder, arguments[1], kinds[1], types.intp) if len(kinds) > 1 else zero
+    start = [index] + [zero] * (kinds[0].ndim - 1)
+    if context.enable_boundscheck:
+        last = start[:-1] + [builder.add(start[-1], zero.type(LANES - 1))]
+        cgutils.get_item_pointer(context, builder, kinds[0], array, last, boundscheck=True)
+    pointer = cgutils.get_item_pointer(context, builder, kinds[0], array, start)
+    return builder.bitcast(pointer, _VECTOR.as_pointer())
+
+
+def _emit_load(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    return builder.load(_address(context, builder, signature.args, arguments), align=8, typ=_VECTOR)
+
+
+def _emit_store(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    builder.store(arguments[-1], _address(context, builder, signature.args[:-1], arguments), align=8)
+    return context.get_dummy_value()
+
+
+def _emit_pack(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    vector = _VECTOR(None)
+    for lane, value in enumerate(cgutils.unpack_tuple(builder, arguments[0])):
+        number = context.cast(builder, value, signature.args[0][lane], types.float64)
+        vector = builder.insert_element(vector, number, _INDEX(lane))
+    return vector
+
+
+def _lanes_where(comparison: str) -> Emitter:
+    numbers = _VECTOR([float(lane) for lane in range(LANES)])
+    return _lanewise(
+        lambda builder, bound: builder.uitofp(builder.fcmp_ordered(comparison, numbers, bound), _VECTOR)
+    )
+
+
+for _operators, _name in (
+    ((operator.add, operator.iadd), "fadd"),
+    ((operator.sub, operator.isub), "fsub"),
+    ((operator.mul, operator.imul), "fmul"),
+    ((operator.truediv, operator.itruediv), "fdiv"),
+):
+    for _operator in _operators:
+        define(_operator, _LANES, *_BINARY, emit=_lanewise(_arithmetic(_name)))
+define(operator.neg, _LANES, _UNARY, emit=_lanewise(lambda builder, vector: builder.fneg(vector)))
+define(abs, _LANES, _UNARY, emit=_lanewise(_llvm("fabs")))
+define(
+    operator.getitem,
+    types.float64,
+    (_LanesType, types.Integer),
+    emit=lambda _context, builder, _signature, arguments: builder.extract_element(*arguments),
+)
+
+
+@primitive(_LANES, (types.Array,), (types.Array, types.Integer), emit=_emit_load)
+def load(array: Array, index: int = 0) -> Lanes:
+    """Sixteen values of a vector from element `index` on, or row `index` of a matrix."""
+    raise KernelOnlyError
+
+
+@primitive(types.none, (types.Array, _LanesType), emit=_emit_store)
+def store(array: Array, value: Lanes) -> None:
+    raise KernelOnlyError
+
+
+@primitive(types.none, (types.Array, types.Integer, _LanesType), emit=_emit_store)
+def store_at(array: Array, index: int, value: Lanes) -> None:
+    """The reverse of `load(array, index)`."""
+    raise KernelOnlyError
+
+
+@primitive(_LANES, (types.Number,), emit=_lanewise(lambda _builder, vector: vector))
+def filled(value: float) -> Lanes:
+    raise KernelOnlyError
+
+
+@primitive(_LANES, (types.BaseTuple,), emit=_emit_pack)
+def pack(values: tuple[float, ...]) -> Lanes:
+    raise KernelOnlyError
+
+
+@primitive(_LANES, (types.Integer,), emit=_lanes_where("=="))
+def unit(lane: int) -> Lanes:
+    """One in `lane`, zero elsewhere."""
+    raise KernelOnlyError
+
+
+@primitive(_LANES, (types.Integer,), emit=_lanes_where("<"))
+def leading(count: int) -> Lanes:
+    """One in the first `count` lanes, zero elsewhere."""
+    raise KernelOnlyError
+
+
+@primitive(_LANES, *_BINARY, emit=_lanewise(_second_if(">")))
+def minimum(value: Lanes, bound: Lanes | float) -> Lanes:
+    """A NaN in `value` stays NaN."""
+    raise KernelOnlyError
+
+
+@primitive(_LANES, *_BINARY, emit=_lanewise(_second_if("<")))
+def maximum(value: Lanes, bound: Lanes | float) -> Lanes:
+    """A NaN in `value` stays NaN."""
+    raise KernelOnlyError
+
+
+@primitive(_LANES, _UNARY, emit=_lanewise(_llvm("sqrt")))
+def sqrt(value: Lanes) -> Lanes:
+    raise KernelOnlyError
+
+
+@primitive(types.float64, _UNARY, emit=_folded(_arithmetic("fadd")))
+def total(value: Lanes) -> float:
+    raise KernelOnlyError
+
+
+@primitive(types.float64, _UNARY, emit=_folded(_second_if("<")))
+def largest(value: Lanes) -> float:
+    raise KernelOnlyError

@@ -1,0 +1,1 @@
+"""From measured state to safe torque."""

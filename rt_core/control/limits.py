@@ -1,0 +1,64 @@
+"""The limits that both the reference and the arm keep."""
+
+from nudgelab.rt_core.compiled.jit import inline, step
+from nudgelab.rt_core.compiled.lanes import Lanes, largest, load, maximum, minimum, sqrt, store
+from nudgelab.rt_core.compiled.records import Record, Vector
+
+FENCE_RATE = 12.0  # 1/s: the speed allowed per unit of distance left
+FENCE_BRAKING = 5.0  # rad/s^2 or m/s^2
+
+# Shares of a speed limit. The guard holds the arm between a plan's speed and the limit itself.
+PLANNED_SPEED = 0.9
+GUARDED_SPEED = 0.95
+FAULT_SPEED = 1.25
+
+DRIVE_SHARE = 0.7
+"""Of the force cap. The rest is left for friction, model error and the arm's momentum."""
+
+
+class Fence(Record):
+    """A box of joint or hand positions."""
+
+    low: Vector
+    high: Vector
+    # An arm found outside is not thrown back in: these start wide and close behind it.
+    closed_low: Vector
+    closed_high: Vector
+
+
+class Limits(Record):
+    joints: Fence
+    workspace: Fence
+    joint_speed: Vector
+    gentle_joint_speed: Vector
+    torque: Vector
+    torque_rate: float
+    drive_force: float
+    hand_speed: float
+    gentle_speed: float
+    spring_energy: float
+
+
+@inline
+def close_behind(fence: Fence, position: Lanes) -> None:
+    store(fence.closed_low, minimum(maximum(load(fence.closed_low), position), load(fence.low)))
+    store(fence.closed_high, maximum(minimum(load(fence.closed_high), position), load(fence.high)))
+
+
+@inline
+def overrun(fence: Fence, position: Lanes) -> float:
+    return largest(maximum(position - load(fence.closed_high), load(fence.closed_low) - position))
+
+
+@inline
+def _closing_speed(gap: Lanes) -> Lanes:
+    return minimum(FENCE_RATE * gap, sqrt(2.0 * FENCE_BRAKING * abs(gap)))
+
+
+@step
+def allowed_velocity(fence: Fence, position: Lanes, speed: Lanes) -> tuple[Lanes, Lanes]:
+    """The lowest and highest velocity, within `speed`, from which the fence is reached at rest."""
+    return (
+        -minimum(_closing_speed(position - load(fence.closed_low)), speed),
+        minimum(_closing_speed(load(fence.closed_high) - position), speed),
+    )

@@ -1,0 +1,97 @@
+"""A rig's controller in this process: each method checks its input and becomes one command."""
+
+
+import os
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import numpy as np
+from msgspec.structs import replace
+
+
+from nudgelab.rt_core.assembly import guiding_gains, impedance_gains, set_up_control, set_up_simulator
+from nudgelab.rt_core.commands import Kind
+from nudgelab.rt_core.compiled.records import Cell, as_floats
+from nudgelab.rt_core.control.deformation import Space
+from nudgelab.rt_core.control.law import CompiledLaw
+from nudgelab.rt_core.control.gains import Gains
+from nudgelab.rt_core.drivers.rehearsal import Rehearsal
+from nudgelab.rt_core.control.plan import plan_points
+from nudgelab.rt_core.envelope import Envelope
+from nudgelab.rt_core.errors import InputError
+from nudgelab.rt_core.machine import Command, Machine
+from nudgelab.rt_core.paths.table import Table
+from nudgelab.rt_core.paths.trajectory import Prepared, prepare
+from nudgelab.rt_core.plugins import load_object
+from nudgelab.rt_core.row import columns
+from nudgelab.rt_core.settings import Axis, BendSpace, Control, Settings
+from nudgelab.rt_core.signals.outputs import configure_outputs
+from nudgelab.rt_core.signals.signaller import Signaller
+from nudgelab.rt_core.status import Cause
+
+
+class Controller:
+    def __init__(self, settings: Settings, urdf: str = "") -> None:
+        self.settings, self.period = settings, 1.0 / settings.loop.rate
+        if settings.loop.cpu is not None and settings.loop.cpu >= (os.cpu_count() or 1):
+            raise InputError(f"[loop] cpu is {settings.loop.cpu}, but this PC has {os.cpu_count()} CPUs.")
+        self.envelope = Envelope(settings, urdf)
+        self._control, self._cartesian_plan = settings.control, False
+        self.machine = Machine()
+        core = self.machine.core
+        set_up_control(core.control, self.envelope, settings, self._gains(self._control, self._cartesian_plan))
+        set_up_simulator(core.simulator, self.envelope, settings.simulation)
+        self.outputs = configure_outputs(core.outputs, settings.outputs, self.period)
+        self.columns = columns(self.envelope.arm.joints, self.outputs)
+        self.signaller = Signaller(self.machine, self.envelope.arm.joints, settings.policy.state)
+        self.rehearsal = Rehearsal(self.machine, self.envelope.arm.joints)
+        if name := settings.control.law:
+            self._law = CompiledLaw(load_object(name), name)
+            core.control.law.address = self._law.address
+
+    def stop(self, cause: Cause = Cause.REQUESTED) -> None:
+        self.machine.submit(Command(Kind.STOP, cause))
+
+    def hold(self) -> None:
+        self._submit(Kind.HOLD)
+
+    def resume(self) -> None:
+        self._submit(Kind.RESUME)
+
+    def tare(self) -> None:
+        self._submit(Kind.TARE)
+
+    def guide(self, locked: Collection[Axis] = ()) -> None:
+        self.machine.submit(Command(Kind.GUIDE, values=as_floats(guiding_gains(self.envelope, locked))))
+
+    def set_gains(self, **changes: Any) -> None:
+        """Change fields of the rig's `[control]` section."""
+        control = replace(self._control, **changes)
+        self.machine.submit(Command(Kind.GAINS, values=as_floats(self._gains(control, self._cartesian_plan))))
+        self._control = control
+
+    def follow(self, table: Table, deformation: BendSpace | None = None, start_at: float | None = None) -> Prepared:
+        row = self.machine.newest()[0]
+        plan = prepare(table, self.envelope, row.q_ref[: self.envelope.arm.joints], row.hand_q, start_at)
+        space = Space[(deformation or self.settings.deformation.space).upper()]
+        gains = as_floats(self._gains(self._control, plan.cartesian))
+        self.machine.submit(Command(Kind.FOLLOW, space, gains, plan.points))
+        self._cartesian_plan = plan.cartesian
+        return plan
+
+    def move_to(self, q: Sequence[float] | None = None) -> None:
+        """Travel gently to joint positions; by default, home."""
+        envelope = self.envelope
+        target = (envelope.home if q is None else envelope.pose("q", q))[None]
+        if fault := envelope.outside_workspace(envelope.arm.hand_path(target)):
+            raise InputError(f"At that pose {fault[1]}")
+        points = plan_points(np.clip(target, envelope.soft_lower, envelope.soft_upper), np.zeros(1))
+        gains = as_floats(self._gains(self._control, self._cartesian_plan))
+        self.machine.submit(Command(Kind.MOVE, values=gains, payload=points))
+
+    def _gains(self, control: Control, cartesian_plan: bool) -> Cell[Gains]:
+        automatic = "custom" if control.law else "cartesian" if cartesian_plan else "joint"
+        return impedance_gains(self.envelope, control, automatic if control.impedance == "auto" else control.impedance)
+
+    def _submit(self, kind: Kind) -> None:
+        self.machine.submit(Command(kind, values=as_floats(self._gains(self._control, self._cartesian_plan))))

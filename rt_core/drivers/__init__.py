@@ -1,0 +1,1 @@
+"""Where a tick's state comes from and its torque goes."""

@@ -1,0 +1,81 @@
+"""An arm together with the limits that a rig gives it, as plain arrays."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from nudgelab.rt_core.arm.arm import Arm
+from nudgelab.rt_core.arrays import Array
+from nudgelab.rt_core.errors import InputError
+from nudgelab.rt_core.settings import Safety, Settings
+
+ROTOR_INERTIA_PER_TORQUE = 0.004
+"""kg m^2 per N m. URDFs leave the motors out; this is our estimate, on the low side, which keeps damping stable."""
+
+
+class Envelope:
+    def __init__(self, settings: Settings, urdf: str = "") -> None:
+        robot = settings.robot
+        self.arm = arm = Arm(robot.model, hand=robot.hand, tool=settings.tool, urdf=urdf)
+        self.safety: Safety = settings.safety
+        self.torque = self._tightened("torque", self.safety.torque, arm.effort)
+        self.joint_speed = self._tightened("joint_speed", self.safety.joint_speed, arm.speed)
+        self.rating: Array = np.where(arm.effort > 0, arm.effort, self.torque)
+        """Each joint's rated torque, which scales the defaults."""
+        margin = np.minimum(self.safety.joint_margin, (arm.upper - arm.lower) / 10)
+        self.soft_lower, self.soft_upper = arm.lower + margin, arm.upper - margin
+        self.box_low, self.box_high = np.array(self.safety.workspace_min), np.array(self.safety.workspace_max)
+        if (self.box_low >= self.box_high).any():
+            raise InputError("[safety] workspace_min must be below workspace_max on every axis.")
+        self.home = arm.home if robot.home is None else self.pose("[robot] home", robot.home)
+        arm.model.rotor_inertia[: arm.joints] = self.per_joint(
+            "[robot] rotor_inertia", robot.rotor_inertia, ROTOR_INERTIA_PER_TORQUE * self.rating
+        )
+
+    def per_joint(self, key: str, given: float | Sequence[float] | None, default: Array) -> Array:
+        """One value stands for all joints."""
+        if given is None:
+            return default
+        if isinstance(given, Sequence) and len(given) != self.arm.joints:
+            raise InputError(f"{key} has {len(given)} values, but the {self.arm.name} has {self.arm.joints} joints.")
+        return np.full(self.arm.joints, given, float)
+
+    def pose(self, key: str, given: Sequence[float]) -> Array:
+        q = self.per_joint(key, given, self.arm.home)
+        if fault := self.outside_range(q[None]):
+            raise InputError(f"{key}: {fault[1]}")
+        return q
+
+    def outside_range(self, path: Array) -> tuple[int, str] | None:
+        """The first row of joint positions that the arm cannot take, and why."""
+        arm = self.arm
+        faults = np.argwhere(~((path >= arm.lower) & (path <= arm.upper)))
+        if not len(faults):
+            return None
+        row, joint = faults[0]
+        unit, larger_unit = ("m", "millimetres") if arm.prismatic[joint] else ("rad", "degrees")
+        hint = f" Are the values in {larger_unit}?" if abs(path).max() > 2 * np.pi else ""
+        return int(row), (
+            f"joint {joint + 1} is at {path[row, joint]:.4g} {unit}, outside the {arm.name}'s "
+            f"{arm.lower[joint]:.4g} to {arm.upper[joint]:.4g}.{hint}"
+        )
+
+    def outside_workspace(self, hand: Array) -> tuple[int, str] | None:
+        """The first hand position outside the box, and why."""
+        faults = np.argwhere((hand < self.box_low) | (hand > self.box_high))
+        if not len(faults):
+            return None
+        row, axis = faults[0]
+        return int(row), (
+            f"the hand is at {'xyz'[axis]} = {hand[row, axis]:.4g} m, outside the workspace's "
+            f"{self.box_low[axis]:g} to {self.box_high[axis]:g} ([safety] workspace_min and workspace_max)."
+        )
+
+    def _tightened(self, key: str, given: float | Sequence[float] | None, own: Array) -> Array:
+        """A rig can lower the maker's limit, or supply one that the URDF lacks."""
+        ceiling = np.where(own > 0, own, np.inf)
+        limit: Array = np.minimum(self.per_joint(f"[safety] {key}", given, ceiling), ceiling)
+        if np.isinf(limit).any():
+            name = self.arm.joint_names[int(np.argmax(limit))]
+            raise InputError(f'The URDF gives joint "{name}" no {key} limit. Set [safety] {key}.')
+        return limit

@@ -1,0 +1,17 @@
+"""Opening users' files, each kind up to its stated size."""
+
+from pathlib import Path
+
+from nudgelab.rt_core.errors import InputError
+
+
+def check_file(path: Path, max_bytes: int) -> None:
+    if not path.is_file():
+        raise InputError(f"{path}: there is no such file.")
+    if (size := path.stat().st_size) > max_bytes:
+        raise InputError(f"{path} is {size / 1e6:,.1f} MB; the limit is {max_bytes / 1e6:,.0f} MB.")
+
+
+def read_text(path: Path, max_bytes: int) -> str:
+    check_file(path, max_bytes)
+    return path.read_text(encoding="utf-8-sig", errors="replace")

@@ -1,0 +1,61 @@
+"""The loop around the tick: pacing, the robot's state, timing and the hand-over of each row."""
+
+import math
+
+from numba import types
+
+from nudgelab.rt_core.commands import apply_commands
+from nudgelab.rt_core.compiled.clock import now_ns, wait_until
+from nudgelab.rt_core.compiled.jit import inline, long_kernel
+from nudgelab.rt_core.compiled.lanes import load
+from nudgelab.rt_core.compiled.memory import acquire, release
+from nudgelab.rt_core.compiled.records import Cell
+from nudgelab.rt_core.core import ROW_SLOTS, Core
+from nudgelab.rt_core.drivers.recorded import play_back
+from nudgelab.rt_core.drivers.simulated import simulate
+from nudgelab.rt_core.status import Mode
+from nudgelab.rt_core.tick import tick
+
+LONGEST_SPIN_NS = 150_000
+LONGEST_CATCH_UP_NS = 100_000_000
+"""A simulated arm waits for a late loop. Up to this, the loop makes up the ticks to keep wall time."""
+DOORBELL_PERIOD = 0.001  # s
+
+_eventfd_write = types.ExternalFunction("eventfd_write", types.int32(types.int32, types.uint64))
+
+
+@inline
+def _sense(core: Core, now: int) -> None:
+    state = core.control
+    if core.recorded.length > 0:
+        play_back(core.recorded, state.model.joints, core.sensed)
+        return
+    plan_time = state.plan.file_time if state.mode == Mode.FOLLOW else math.nan
+    simulate(core.simulator, state.model, load(state.torque), plan_time, state.period, core.sensed)
+    core.sensed.client_lost = 0 < acquire(core.client_deadline_ns) < now
+
+
+@long_kernel
+def run(cell: Cell[Core], ticks: int, paced: bool) -> None:
+    """Run `ticks` ticks, or until told to quit. With none, it only takes the waiting commands."""
+    core = cell[0]
+    period_ns = round(core.control.period * 1e9)
+    ticks_per_ring = max(round(DOORBELL_PERIOD / core.control.period), 1)
+    deadline = woke = now_ns(core.timespec)
+    apply_commands(core)
+    for _ in range(ticks):
+        if acquire(core.quit):
+            break
+        if paced:
+            deadline = (woke if woke - deadline > LONGEST_CATCH_UP_NS else deadline) + period_ns
+            woke = wait_until(deadline, min(LONGEST_SPIN_NS, period_ns // 3), core.timespec)
+        _sense(core, woke)
+
+        started = now_ns(core.timespec)
+        row = core.rows[core.ticks[0] % ROW_SLOTS]
+        tick(core, row)
+        row.late_us = (woke - deadline) / 1e3
+        row.tick_us = (now_ns(core.timespec) - started) / 1e3
+        release(core.ticks, core.ticks[0] + 1)
+        if paced and core.doorbell >= 0 and core.ticks[0] % ticks_per_ring == 0:
+            _eventfd_write(core.doorbell, 1)

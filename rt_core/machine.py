@@ -1,0 +1,123 @@
+"""A core and the two rings that Python reaches it through."""
+
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from nudgelab.rt_core.arrays import Array
+from nudgelab.rt_core.commands import REFUSALS, Kind, Refusal
+from nudgelab.rt_core.compiled.memory import point_at
+from nudgelab.rt_core.compiled.ring import RingReader, advance, count
+from nudgelab.rt_core.core import COMMAND_SLOTS, COMMAND_VALUES, Core
+from nudgelab.rt_core.errors import InputError, RunError
+from nudgelab.rt_core.loop import run
+from nudgelab.rt_core.realtime import Granted, claim_realtime
+from nudgelab.rt_core.settings import Loop
+
+ANSWER_TIMEOUT = 2.0  # s
+_PAYLOAD_HOLDERS = {Kind.FOLLOW: "plan", Kind.MOVE: "plan", Kind.POLICY: "network", Kind.PUSH: "pushes"}
+
+
+@dataclass(frozen=True)
+class Command:
+    kind: Kind
+    option: int = 0
+    values: Array = field(default_factory=lambda: np.empty(0))
+    payload: Array = field(default_factory=lambda: np.empty(0))
+
+
+class Machine:
+    """Ticks run either in a paced thread, after `start`, or on each call of `advance`."""
+
+    def __init__(self) -> None:
+        self._cell = Core.cell()
+        self.core = self._cell[0]
+        self.core.doorbell = -1
+        self._rows = RingReader(self.core.rows, self.core.ticks)
+        self._sent, self._done, self._ticks = self.core.commands_sent, self.core.commands_done, self.core.ticks
+        self._in_use: dict[str, Array] = {}
+        self._thread: threading.Thread | None = None
+        self.lock = threading.RLock()
+        """Held from sending a command until `on_command` has heard of it."""
+        self.on_command: Callable[[int, Command], None] = lambda _tick, _command: None
+
+    @property
+    def ticks(self) -> int:
+        return count(self._ticks)
+
+    @property
+    def lost_rows(self) -> int:
+        return self._rows.lost
+
+    def drain(self) -> Array:
+        """The rows since the last call, as floats."""
+        return _floats(self._rows.drain())
+
+    def newest(self) -> Any:
+        """The last tick's `Row`, in an array of one."""
+        return self._rows.newest()
+
+    def submit(self, command: Command) -> int:
+        """Wait until the loop has taken `command`. Returns the first tick that it affects."""
+        with self.lock:
+            if count(self._done) != self._sent[0]:
+                raise RunError(_STALLED)
+            slot = self.core.commands[self._sent[0] % COMMAND_SLOTS]
+            slot.kind, slot.option = command.kind, command.option
+            slot.values = np.pad(command.values, (0, COMMAND_VALUES - len(command.values)))
+            point_at(slot.payload, command.payload)
+            self._in_use["sent"] = command.payload
+            advance(self._sent)
+            if self._thread is None:
+                self.advance(0)
+            deadline = time.monotonic() + ANSWER_TIMEOUT
+            while count(self._done) != self._sent[0]:
+                if time.monotonic() > deadline:
+                    raise RunError(_STALLED)
+                time.sleep(1e-4)
+            if slot.refusal:
+                raise InputError(REFUSALS[Refusal(slot.refusal)])
+            if holder := _PAYLOAD_HOLDERS.get(command.kind):
+                self._in_use[holder] = command.payload
+            self.on_command(int(slot.tick), command)
+            return int(slot.tick)
+
+    def advance(self, ticks: int, *, paced: bool = False) -> None:
+        with self.lock:
+            run(self._cell, ticks, paced)
+
+    def replay(self, inputs: Array) -> None:
+        """One tick for each row of recorded inputs."""
+        rows = np.ascontiguousarray(inputs)
+        point_at(self.core.recorded, rows)
+        self.advance(len(rows))
+
+    def start(self, loop: Loop) -> Granted:
+        self.advance(0)  # compile or load before the clock starts
+        granted: Future[Granted] = Future()
+
+        def serve() -> None:
+            granted.set_result(claim_realtime(loop.cpu) if loop.realtime else Granted())
+            run(self._cell, 2**62, True)
+
+        self._thread = threading.Thread(target=serve, name="loop", daemon=True)
+        self._thread.start()
+        return granted.result(ANSWER_TIMEOUT)
+
+    def quit(self) -> None:
+        advance(self.core.quit)
+        if self._thread is not None:
+            self._thread.join(ANSWER_TIMEOUT)
+
+
+_STALLED = "The loop has stopped ticking. Does your control law contain an endless loop?"
+
+
+def _floats(rows: Any) -> Array:
+    floats: Array = rows[:, None].view(np.float64)
+    return floats

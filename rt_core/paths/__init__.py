@@ -1,0 +1,1 @@
+"""From the tables that users give to plans that the loop can play."""

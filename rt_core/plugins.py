@@ -1,0 +1,21 @@
+"""Finding a user's own code by its name."""
+
+import importlib
+import runpy
+from typing import Any
+
+from nudgelab.rt_core.errors import InputError
+
+
+def load_object(name: str) -> Any:
+    """`module:object`, or `path/to/file.py:object`."""
+    source, _, attribute = name.rpartition(":")
+    if not source:
+        raise InputError(f'"{name}" should be written module:object or file.py:object.')
+    try:
+        names = runpy.run_path(source) if source.endswith(".py") else vars(importlib.import_module(source))
+    except Exception as error:  # it is the user's code, so it can raise anything
+        raise InputError(f"{source} could not be loaded: {type(error).__name__}: {error}") from None
+    if attribute not in names:
+        raise InputError(f'{source} defines no "{attribute}".')
+    return names[attribute]

@@ -1,0 +1,61 @@
+"""What is recorded of each tick, and the names of its columns."""
+
+from collections.abc import Sequence
+from typing import Annotated
+
+import numpy as np
+
+from nudgelab.rt_core.arrays import MAX_OUTPUTS, MAX_SIGNALS, Array, numbered
+from nudgelab.rt_core.compiled.records import Point, Record, Vector
+
+
+class Row(Record):
+    """All floats. `q`, `dq`, `tau_sensed`, `sequence` and `client_lost` are the tick's inputs, untouched."""
+
+    tick: float
+    t: float
+    plan_t: float
+    mode: float
+    cause: float
+    contact: float
+    unfinished: float
+    sequence: float
+    client_lost: float
+    q: Vector
+    dq: Vector
+    tau_sensed: Vector
+    q_ref: Vector
+    tau: Vector
+    tau_human: Vector
+    hand: Point
+    hand_q: Annotated[Array, np.float64, 4]
+    hand_ref: Point
+    force: Point
+    spring_energy: float
+    signal: Vector
+    outputs: Annotated[Array, np.float64, MAX_OUTPUTS]
+    tick_us: float
+    late_us: float
+
+
+TIMING_COLUMNS = ("tick_us", "late_us")
+STATE_FIELDS = ("hand", "hand_q", "force", "q", "dq")
+
+
+def columns(joints: int, outputs: Sequence[str], fields: Sequence[str] = ()) -> dict[str, int]:
+    """Each column's name and its place among a row's floats, for all fields or the given ones."""
+    places = {}
+    for field in fields or Row.__annotations__:
+        layout, offset = Row.layout.fields[field][:2]  # type: ignore[index]
+        if field == "outputs":
+            names = list(outputs)
+        elif field == "hand_q":
+            names = [f"hand_q{part}" for part in "wxyz"]
+        elif layout.shape == (3,):
+            names = [f"{field}_{axis}" for axis in "xyz"]
+        elif layout.shape:
+            names = numbered(field, MAX_SIGNALS if field == "signal" else joints)
+        else:
+            names = [field]
+        places |= {name: offset // 8 + index for index, name in enumerate(names)}
+    return places

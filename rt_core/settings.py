@@ -1,0 +1,147 @@
+"""What a rig file can say, with its defaults and bounds. Units are SI; docs/rig-file.md explains each key."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+Metres = Annotated[float, Meta(ge=-100, le=100)]
+Position = tuple[Metres, Metres, Metres]
+Coordinate = Annotated[float, Meta(ge=-1e3, le=1e3)]
+Amount = Annotated[float, Meta(ge=0, le=1e6)]
+Positive = Annotated[float, Meta(gt=0, le=1e6)]
+PerJoint = Positive | tuple[Positive, ...]
+Share = Annotated[float, Meta(ge=0, le=1)]
+
+Impedance = Literal["auto", "joint", "cartesian", "custom"]
+BendSpace = Literal["cartesian", "joint", "off"]
+Axis = Literal["x", "y", "z", "rx", "ry", "rz"]
+
+PASCALS_PER_PSI = 6894.757
+
+
+class Section(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+    pass
+
+
+class Robot(Section, frozen=True):
+    model: str = "panda"
+    driver: Literal["simulated"] = "simulated"
+    address: str | None = None
+    hand: str | None = None
+    home: tuple[Coordinate, ...] | None = None
+    rotor_inertia: PerJoint | None = None
+
+
+class Tool(Section, frozen=True):
+    """What the arm carries, in the hand link's frame."""
+
+    mass: Annotated[float, Meta(ge=0, le=100)] = 0.0
+    centre: Position = (0.0, 0.0, 0.0)
+    inertia: tuple[Amount, Amount, Amount] = (0.0, 0.0, 0.0)
+    tip: Position = (0.0, 0.0, 0.0)
+
+
+class Loop(Section, frozen=True):
+    rate: Annotated[float, Meta(ge=500, le=10_000)] = 1000.0
+    realtime: bool = True
+    cpu: Annotated[int, Meta(ge=0)] | None = None
+    client_timeout: Annotated[float, Meta(ge=0.2, le=5)] = 0.5
+
+
+class Control(Section, frozen=True):
+    impedance: Impedance = "auto"
+    joint_stiffness: Amount | tuple[Amount, ...] | None = None
+    translation_stiffness: Annotated[float, Meta(ge=0, le=3000)] = 1200.0
+    rotation_stiffness: Annotated[float, Meta(ge=0, le=200)] = 50.0
+    nullspace_stiffness: Annotated[float, Meta(ge=0, le=200)] = 60.0
+    damping_ratio: Annotated[float, Meta(ge=0.2, le=2)] = 1.0
+    law: str | None = None
+
+
+class Deformation(Section, frozen=True):
+    space: BendSpace = "cartesian"
+    duration: Annotated[float, Meta(ge=0.5, le=20)] = 2.0
+    translation: Annotated[float, Meta(ge=0, le=0.02)] = 0.002
+    rotation: Annotated[float, Meta(ge=0, le=0.5)] = 0.02
+    joint: Annotated[float, Meta(ge=0, le=0.2)] = 0.008
+
+
+class Contact(Section, frozen=True):
+    torque: PerJoint | None = None
+    cutoff: Annotated[float, Meta(ge=10, le=200)] = 40.0
+
+
+class Safety(Section, frozen=True):
+    hand_force: Annotated[float, Meta(ge=20, le=280)] = 60.0
+    hand_speed: Annotated[float, Meta(ge=0.05, le=2)] = 0.75
+    spring_energy: Annotated[float, Meta(ge=0.1, le=10)] = 1.5
+    gentle_speed: Annotated[float, Meta(ge=0.01, le=0.5)] = 0.2
+    workspace_min: Position = (-2.0, -2.0, 0.0)
+    workspace_max: Position = (2.0, 2.0, 2.0)
+    joint_margin: Annotated[float, Meta(ge=0.005, le=0.5)] = 0.02
+    joint_speed: PerJoint | None = None
+    torque: PerJoint | None = None
+    torque_rate: Annotated[float, Meta(ge=500, le=1e5)] = 999.0
+
+
+class Policy(Section, frozen=True):
+    state: tuple[str, ...] | None = None
+
+
+class Output(Section, frozen=True, tag_field="kind"):
+    name: Annotated[str, Meta(pattern=r"^[a-z][a-z0-9]*(_[a-z0-9]+)*\Z", max_length=40)]
+    signal: Annotated[int, Meta(ge=1, le=16)]
+    slew: Annotated[float, Meta(gt=0, le=1000)] = 5.0
+
+
+class Light(Output, frozen=True, tag="light"):
+    leds: Annotated[int, Meta(ge=1, le=1000)] = 60
+    range: tuple[Share, Share] = (0.0, 1.0)
+
+
+Hertz = Annotated[float, Meta(ge=20, le=8000)]
+
+
+class Pitch(Output, frozen=True, tag="pitch"):
+    range: tuple[Hertz, Hertz] = (196.0, 784.0)
+
+
+Pascals = Annotated[float, Meta(ge=0, le=5 * PASCALS_PER_PSI)]
+
+
+class Pressure(Output, frozen=True, tag="pressure"):
+    range: tuple[Pascals, Pascals] = (0.0, 20_684.0)
+
+
+class Vibration(Output, frozen=True, tag="vibration"):
+    range: tuple[Share, Share] = (0.0, 1.0)
+
+
+AnyOutput = Light | Pitch | Pressure | Vibration
+
+
+class Simulation(Section, frozen=True):
+    seed: Annotated[int, Meta(ge=0)] = 0
+    start: tuple[Coordinate, ...] | None = None
+    friction: Annotated[float, Meta(ge=0, le=5)] = 1.0
+    noise: Annotated[float, Meta(ge=0, le=5)] = 1.0
+    model_error: Annotated[float, Meta(ge=0, le=0.2)] = 0.02
+
+
+class Network(Section, frozen=True):
+    listen: Annotated[str, Meta(pattern=r"^tcp://[^\s/]+:\d{1,5}\Z")] | None = None
+    keys: str | None = None
+
+
+class Settings(Section, frozen=True):
+    robot: Robot = Robot()
+    tool: Tool = Tool()
+    loop: Loop = Loop()
+    control: Control = Control()
+    deformation: Deformation = Deformation()
+    contact: Contact = Contact()
+    safety: Safety = Safety()
+    policy: Policy = Policy()
+    outputs: tuple[AnyOutput, ...] = (Light(name="left", signal=1), Light(name="right", signal=2))
+    simulation: Simulation = Simulation()
+    network: Network = Network()

@@ -1,0 +1,1 @@
+"""From state and hidden information to light, sound, pressure and vibration."""

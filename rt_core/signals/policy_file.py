@@ -1,0 +1,26 @@
+"""A policy on disk: an ONNX file, and the metadata that nudgelab reads from it."""
+
+from pathlib import Path
+
+from nudgelab.rt_core.errors import InputError
+from nudgelab.rt_core.files import check_file
+
+MAX_POLICY_BYTES = 64_000_000
+
+FORMAT_KEY, FORMAT = "nudgelab.format", "1"
+STATE_KEY = "nudgelab.state"
+HIDDEN_KEY = "nudgelab.hidden"
+
+
+def policy_bytes(path: Path) -> bytes:
+    """The model in one piece, with any weights that its exporter put in a file beside it."""
+    import onnx  # slow to import, and many runs have no policy
+
+    check_file(path, MAX_POLICY_BYTES)
+    try:
+        whole: bytes = onnx.load(path, format="protobuf").SerializeToString()
+    except Exception as error:  # protobuf's and onnx's errors share no narrower base
+        raise InputError(f"{path} is not a readable ONNX file: {error}") from None
+    if len(whole) > MAX_POLICY_BYTES:
+        raise InputError(f"{path} with its weights passes the limit of {MAX_POLICY_BYTES / 1e6:.0f} MB.")
+    return whole

@@ -1,0 +1,61 @@
+"""One tick: commands, control, and only then the signal and the record."""
+
+import math
+
+from nudgelab.rt_core.arrays import MAX_SIGNALS
+from nudgelab.rt_core.commands import apply_commands
+from nudgelab.rt_core.compiled.geometry import put, quaternion, rows_of, triple
+from nudgelab.rt_core.compiled.jit import step
+from nudgelab.rt_core.compiled.lanes import load, store
+from nudgelab.rt_core.compiled.memory import floats_of
+from nudgelab.rt_core.control.cycle import control
+from nudgelab.rt_core.control.modes import stop
+from nudgelab.rt_core.core import Core
+from nudgelab.rt_core.row import Row
+from nudgelab.rt_core.signals.emitter import infer_signal
+from nudgelab.rt_core.signals.outputs import map_signals
+from nudgelab.rt_core.status import Cause, Mode
+
+
+@step
+def _record_motion(core: Core, row: Row) -> None:
+    state, sensed = core.control, core.sensed
+    hand = state.body.dynamics.frames.hand
+    row.sequence, row.client_lost = sensed.sequence, sensed.client_lost
+    row.plan_t, row.unfinished = state.plan.file_time, state.plan.unfinished
+    row.contact, row.spring_energy = state.person.contact, state.spring.energy
+    store(row.q, load(sensed.q))
+    store(row.dq, load(sensed.dq))
+    store(row.tau_sensed, load(sensed.torque))
+    store(row.q_ref, load(state.reference.q))
+    store(row.tau, load(state.torque))
+    store(row.tau_human, load(state.person.torque))
+    put(row.hand, triple(hand.position))
+    row.hand_q[0], row.hand_q[1], row.hand_q[2], row.hand_q[3] = quaternion(rows_of(hand.rotation))
+    put(row.hand_ref, triple(state.reference.frames.hand.position))
+    put(row.force, triple(state.person.wrench))
+
+
+@step
+def _emit(core: Core, row: Row) -> None:
+    state, wiring = core.control, core.emitter.wiring
+    cause = infer_signal(core.emitter, floats_of(row), state.period)
+    if cause != Cause.NONE:
+        stop(state, cause)
+    signals = int(wiring.signals)
+    for index in range(MAX_SIGNALS):
+        row.signal[index] = wiring.signal[index] if index < signals else math.nan
+    map_signals(core.outputs, row.signal, 0 if state.mode == Mode.STOPPED else signals, row.outputs)
+
+
+@step
+def tick(core: Core, row: Row) -> None:
+    """From `core.sensed` to `core.control.torque` and `row`."""
+    state = core.control
+    row.tick = core.ticks[0]
+    row.t = state.law.state.t = core.ticks[0] * state.period
+    apply_commands(core)
+    control(state, core.sensed)
+    _record_motion(core, row)
+    _emit(core, row)
+    row.mode, row.cause = state.mode, state.cause

@@ -1,0 +1,1 @@
+"""Latency and speed, beside the peers that are installed."""
