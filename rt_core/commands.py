@@ -32,6 +32,7 @@ class Kind(IntEnum):
     PUSH = 10  # Script; the pushes
     GRIP = 11  # Grip
     FAULT = 12  # seconds of frozen state, and of NaN
+    HIDDEN = 13  # the hidden values
 
 
 class Refusal(IntEnum):
@@ -93,6 +94,8 @@ def _apply(core: Core, command: CommandSlot) -> Refusal:
         copy_floats(command.values, floats_of(core.emitter.wiring))
         adopt(core.emitter.network, command.payload)
         core.emitter.age = 0.0
+    elif kind == Kind.HIDDEN:
+        copy_floats(command.values, core.emitter.wiring.hidden)
     elif kind == Kind.SIGNAL:
         copy_floats(command.values, core.emitter.wiring.signal)
         core.emitter.age = 0.0

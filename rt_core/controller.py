@@ -40,6 +40,8 @@ class Controller:
         self.machine = Machine()
         core = self.machine.core
         set_up_control(core.control, self.envelope, settings, self._gains(self._control, self._cartesian_plan))
+        # Mostly qx, as for a hand that points down, where qw is near zero and its sign is noise.
+        core.orientation[:4] = 0.5, 1.0, 0.0, 0.0
         set_up_simulator(core.simulator, self.envelope, settings.simulation)
         self.outputs = configure_outputs(core.outputs, settings.outputs, self.period)
         self.columns = columns(self.envelope.arm.joints, self.outputs)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from nudgelab.rt_core.arrays import Array
 from nudgelab.rt_core.compiled.clock import Timespec
 from nudgelab.rt_core.compiled.memory import Payload
-from nudgelab.rt_core.compiled.records import Record
+from nudgelab.rt_core.compiled.records import Record, Vector
 from nudgelab.rt_core.compiled.ring import Counter
 from nudgelab.rt_core.control.body import Sensed
 from nudgelab.rt_core.control.state import ControlState
@@ -38,6 +38,7 @@ class Core(Record):
     emitter: Emitter
     outputs: Outputs
     simulator: SimulatedArm
+    orientation: Vector  # the last quaternion recorded
     recorded: Payload  # while it lasts, it stands in for the robot
 
     commands: Annotated[NDArray[np.record], CommandSlot, COMMAND_SLOTS]

@@ -12,6 +12,14 @@ class RunError(RuntimeError):
     """A run or a check that could not be completed."""
 
 
+class StoppedError(RunError):
+    """The arm went to its safe state. `cause` names why."""
+
+    def __init__(self, cause: str, explanation: str) -> None:
+        super().__init__(f"The arm stopped and is holding softly ({cause}). {explanation}")
+        self.cause = cause
+
+
 def suggestion(word: str, known: Iterable[str]) -> str:
     """The sentence that follows an unknown name: the nearest known one, or all of them."""
     names = list(known)

@@ -1,6 +1,7 @@
 """Opening users' files, each kind up to its stated size."""
 
 from pathlib import Path
+from typing import TextIO
 
 from nudgelab.rt_core.errors import InputError
 
@@ -12,6 +13,11 @@ def check_file(path: Path, max_bytes: int) -> None:
         raise InputError(f"{path} is {size / 1e6:,.1f} MB; the limit is {max_bytes / 1e6:,.0f} MB.")
 
 
-def read_text(path: Path, max_bytes: int) -> str:
+def open_text(path: Path, max_bytes: int) -> TextIO:
     check_file(path, max_bytes)
-    return path.read_text(encoding="utf-8-sig", errors="replace")
+    return path.open(encoding="utf-8-sig", errors="replace")
+
+
+def read_text(path: Path, max_bytes: int) -> str:
+    with open_text(path, max_bytes) as file:
+        return file.read()

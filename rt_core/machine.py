@@ -44,6 +44,9 @@ class Machine:
         self._thread: threading.Thread | None = None
         self.lock = threading.RLock()
         """Held from sending a command until `on_command` has heard of it."""
+        self.last_command_tick = 0
+        self.overruled = False
+        """Set by a stop, so that a request that was already under way cannot undo it."""
         self.on_command: Callable[[int, Command], None] = lambda _tick, _command: None
 
     @property
@@ -62,11 +65,13 @@ class Machine:
         """The last tick's `Row`, in an array of one."""
         return self._rows.newest()
 
-    def submit(self, command: Command) -> int:
-        """Wait until the loop has taken `command`. Returns the first tick that it affects."""
+    def submit(self, command: Command) -> None:
+        """Wait until the loop has taken `command`."""
         with self.lock:
             if count(self._done) != self._sent[0]:
                 raise RunError(_STALLED)
+            if self.overruled and command.kind in (Kind.HOLD, Kind.RESUME):
+                raise InputError("A stop arrived after this request, and stands.")
             slot = self.core.commands[self._sent[0] % COMMAND_SLOTS]
             slot.kind, slot.option = command.kind, command.option
             slot.values = np.pad(command.values, (0, COMMAND_VALUES - len(command.values)))
@@ -76,7 +81,8 @@ class Machine:
             if self._thread is None:
                 self.advance(0)
             deadline = time.monotonic() + ANSWER_TIMEOUT
-            while count(self._done) != self._sent[0]:
+            # In a paced loop, wait for the tick's row too, so that the next state read shows the command.
+            while count(self._done) != self._sent[0] or (self._thread and self.ticks <= slot.tick):
                 if time.monotonic() > deadline:
                     raise RunError(_STALLED)
                 time.sleep(1e-4)
@@ -84,8 +90,8 @@ class Machine:
                 raise InputError(REFUSALS[Refusal(slot.refusal)])
             if holder := _PAYLOAD_HOLDERS.get(command.kind):
                 self._in_use[holder] = command.payload
-            self.on_command(int(slot.tick), command)
-            return int(slot.tick)
+            self.last_command_tick = int(slot.tick)
+            self.on_command(self.last_command_tick, command)
 
     def advance(self, ticks: int, *, paced: bool = False) -> None:
         with self.lock:

@@ -32,6 +32,7 @@ class Row(Record):
     hand_ref: Point
     force: Point
     spring_energy: float
+    signals: float  # how many of the next are in use
     signal: Vector
     outputs: Annotated[Array, np.float64, MAX_OUTPUTS]
     tick_us: float

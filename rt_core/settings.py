@@ -11,6 +11,10 @@ Amount = Annotated[float, Meta(ge=0, le=1e6)]
 Positive = Annotated[float, Meta(gt=0, le=1e6)]
 PerJoint = Positive | tuple[Positive, ...]
 Share = Annotated[float, Meta(ge=0, le=1)]
+JointStiffness = Amount | tuple[Amount, ...]
+TranslationStiffness = Annotated[float, Meta(ge=0, le=3000)]
+RotationStiffness = Annotated[float, Meta(ge=0, le=200)]
+DampingRatio = Annotated[float, Meta(ge=0.2, le=2)]
 
 Impedance = Literal["auto", "joint", "cartesian", "custom"]
 BendSpace = Literal["cartesian", "joint", "off"]
@@ -50,18 +54,18 @@ class Loop(Section, frozen=True):
 
 class Control(Section, frozen=True):
     impedance: Impedance = "auto"
-    joint_stiffness: Amount | tuple[Amount, ...] | None = None
-    translation_stiffness: Annotated[float, Meta(ge=0, le=3000)] = 1200.0
-    rotation_stiffness: Annotated[float, Meta(ge=0, le=200)] = 50.0
-    nullspace_stiffness: Annotated[float, Meta(ge=0, le=200)] = 60.0
-    damping_ratio: Annotated[float, Meta(ge=0.2, le=2)] = 1.0
+    joint_stiffness: JointStiffness | None = None
+    translation_stiffness: TranslationStiffness = 1200.0
+    rotation_stiffness: RotationStiffness = 50.0
+    nullspace_stiffness: RotationStiffness = 60.0
+    damping_ratio: DampingRatio = 1.0
     law: str | None = None
 
 
 class Deformation(Section, frozen=True):
     space: BendSpace = "cartesian"
     duration: Annotated[float, Meta(ge=0.5, le=20)] = 2.0
-    translation: Annotated[float, Meta(ge=0, le=0.02)] = 0.002
+    translation: Annotated[float, Meta(ge=0, le=0.02)] = 0.0025
     rotation: Annotated[float, Meta(ge=0, le=0.5)] = 0.02
     joint: Annotated[float, Meta(ge=0, le=0.2)] = 0.008
 

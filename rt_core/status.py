@@ -30,6 +30,7 @@ class Cause(IntEnum):
     START_UNREACHABLE = 13
     RECORDING_FAILED = 14
     SHUTDOWN = 15
+    RELEASED = 16
 
 
 EXPLANATIONS = {
@@ -49,4 +50,5 @@ EXPLANATIONS = {
     Cause.START_UNREACHABLE: "The workspace blocks the way to the trajectory. Guide the arm nearer to it.",
     Cause.RECORDING_FAILED: "The recording could not be written in time. Check the disk, and start again.",
     Cause.SHUTDOWN: "The run ended.",
+    Cause.RELEASED: "The commanding client finished and left.",
 }

@@ -6,8 +6,9 @@ from nudgelab.rt_core.arrays import MAX_SIGNALS
 from nudgelab.rt_core.commands import apply_commands
 from nudgelab.rt_core.compiled.geometry import put, quaternion, rows_of, triple
 from nudgelab.rt_core.compiled.jit import step
-from nudgelab.rt_core.compiled.lanes import load, store
-from nudgelab.rt_core.compiled.memory import floats_of
+from nudgelab.rt_core.compiled.lanes import load, pack, store
+from nudgelab.rt_core.compiled.linalg import inner
+from nudgelab.rt_core.compiled.memory import copy_floats, floats_of
 from nudgelab.rt_core.control.cycle import control
 from nudgelab.rt_core.control.modes import stop
 from nudgelab.rt_core.core import Core
@@ -31,7 +32,10 @@ def _record_motion(core: Core, row: Row) -> None:
     store(row.tau, load(state.torque))
     store(row.tau_human, load(state.person.torque))
     put(row.hand, triple(hand.position))
-    row.hand_q[0], row.hand_q[1], row.hand_q[2], row.hand_q[3] = quaternion(rows_of(hand.rotation))
+    # Of a quaternion and its negative, the one nearer the last: a policy must see no jump.
+    orientation = pack(quaternion(rows_of(hand.rotation)))
+    store(core.orientation, orientation if inner(orientation, load(core.orientation)) >= 0.0 else -orientation)
+    copy_floats(core.orientation, row.hand_q)
     put(row.hand_ref, triple(state.reference.frames.hand.position))
     put(row.force, triple(state.person.wrench))
 
@@ -42,7 +46,7 @@ def _emit(core: Core, row: Row) -> None:
     cause = infer_signal(core.emitter, floats_of(row), state.period)
     if cause != Cause.NONE:
         stop(state, cause)
-    signals = int(wiring.signals)
+    row.signals, signals = wiring.signals, int(wiring.signals)
     for index in range(MAX_SIGNALS):
         row.signal[index] = wiring.signal[index] if index < signals else math.nan
     map_signals(core.outputs, row.signal, 0 if state.mode == Mode.STOPPED else signals, row.outputs)

@@ -21,17 +21,19 @@ OPTIONS = {"_nrt": False, "error_model": "numpy", "fastmath": {"contract"}}
 
 
 @cache
-def _cache_folder(package: str) -> str:
-    """A folder named for every source that the package's kernels can call.
-
-    Numba checks only a kernel's own file, and would keep running an edited callee's old code.
-    """
+def build_hash(package: str) -> str:
+    """Of every source that the package's kernels can call."""
     digest = hashlib.sha256(f"{numba.__version__} {numba.config.BOUNDSCHECK}".encode())
     for name in sorted({"nudgelab.rt_core", package}):
         for source in sorted(Path(sys.modules[name].__path__[0]).rglob("*.py")):
             digest.update(source.read_bytes())
+    return digest.hexdigest()[:16]
+
+
+def _cache_folder(package: str) -> str:
+    """Numba checks only a kernel's own file, and would keep running an edited callee's old code."""
     home = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
-    return str(Path(home, "nudgelab", digest.hexdigest()[:16]))
+    return str(Path(home, "nudgelab", build_hash(package)))
 
 
 def _compile_cached(function: Function, *, nogil: bool) -> Function:

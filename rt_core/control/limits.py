@@ -2,10 +2,12 @@
 
 from nudgelab.rt_core.compiled.jit import inline, step
 from nudgelab.rt_core.compiled.lanes import Lanes, largest, load, maximum, minimum, sqrt, store
+from nudgelab.rt_core.compiled.linalg import clip
 from nudgelab.rt_core.compiled.records import Record, Vector
 
 FENCE_RATE = 12.0  # 1/s: the speed allowed per unit of distance left
 FENCE_BRAKING = 5.0  # rad/s^2 or m/s^2
+FENCE_RETURN = 0.1  # rad/s or m/s: how fast an arm that was forced through comes back
 
 # Shares of a speed limit. The guard holds the arm between a plan's speed and the limit itself.
 PLANNED_SPEED = 0.9
@@ -52,7 +54,7 @@ def overrun(fence: Fence, position: Lanes) -> float:
 
 @inline
 def _closing_speed(gap: Lanes) -> Lanes:
-    return minimum(FENCE_RATE * gap, sqrt(2.0 * FENCE_BRAKING * abs(gap)))
+    return clip(FENCE_RATE * gap, -FENCE_RETURN, sqrt(2.0 * FENCE_BRAKING * abs(gap)))
 
 
 @step

@@ -26,7 +26,7 @@ RELIEF_TIME = 1.0  # s
 ARRIVED = 2e-3  # rad
 HELD_FORCE = 0.85  # of the drive force
 HELD_STRAIN = 0.35  # what is left of the spring: light, yet enough to feel the person let go
-GUIDE_PLAY = 3e-3  # rad: a short spring that keeps model error from moving an untouched arm
+GUIDE_PLAY = 2e-3  # rad: a short spring that keeps model error from moving an untouched arm
 PLAY_RATE = 8.0  # 1/s
 
 

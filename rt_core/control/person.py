@@ -13,7 +13,8 @@ RELEASE_TIME = 0.05
 LARGEST_BIAS = 4.0
 LARGEST_DRIFT = 1.5
 DRIFT_TIME = 1.0
-LOADED_DRIFT_TIME = 60.0
+LOADED_DRIFT_TIME = 30.0
+CLEAR_PUSH = 2.0
 
 
 class Person(Record):
@@ -68,7 +69,9 @@ def estimate(person: Person, sensed: Lanes, frames: Frames, period: float) -> No
         person.contact, person.disagreement = touching, 0.0
     person.untouched = 0.0 if person.contact else person.untouched + period
 
-    # Model error moves the bias with the pose. The bound keeps a slow push from vanishing into it.
+    # Model error moves the bias with the pose. The bounds keep a push from vanishing into it.
+    if level > CLEAR_PUSH:
+        return
     lag = LOADED_DRIFT_TIME if person.contact or level > RELEASE_LEVEL else DRIFT_TIME
     reach = LARGEST_DRIFT * load(person.threshold)
     bias = load(person.bias) + torque * (period / lag)

@@ -91,6 +91,8 @@ def restrain(drive: Lanes, body: Body, limits: Limits, person: Person) -> Lanes:
         if largest(abs(excess)) > 1e-6:
             row = excess / maximum(load(body.joint_mobility), 1e-9)
             torque += _correction(body, row, inner(row, excess))
+        # A joint at its torque limit leaves the rest of the work to the others.
+        torque = clip(torque, load(person.torque) - load(limits.torque), load(person.torque) + load(limits.torque))
         if largest(abs(torque - before)) < 1e-3:
             break
     return torque - load(person.torque)

@@ -24,6 +24,9 @@ class Table:
     columns: Sequence[str]
     values: Array
 
+    def to_bytes(self) -> bytes:
+        return self.values.astype("<f8", copy=False).tobytes()
+
     def has(self, *names: str) -> bool:
         return any(name in self.columns for name in names)
 

@@ -34,6 +34,10 @@ def _infer(network: Array, activations: Array, values: Array, inputs: int) -> bo
     return True
 
 
+def compile_inference() -> None:
+    _infer(np.empty(0), np.empty((3, MAX_WIDTH)), np.empty(0), 1)
+
+
 class Policy:
     """`policy(values)` gives the signal for state and hidden values joined in one vector.
 

@@ -3,7 +3,6 @@
 import math
 import threading
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -14,12 +13,15 @@ from nudgelab.rt_core.errors import InputError, suggestion
 from nudgelab.rt_core.machine import Command, Machine
 from nudgelab.rt_core.row import STATE_FIELDS, columns
 from nudgelab.rt_core.signals.emitter import Wiring
-
-if TYPE_CHECKING:
-    from nudgelab.rt_core.signals.policy import Policy
+from nudgelab.rt_core.signals.policy import Policy
 
 BESIDE_PERIOD = 0.005  # s between evaluations of a policy beside the loop
 _HAND = ("hand_x", "hand_y", "hand_z")
+
+
+def _check_hidden(hidden: Sequence[float]) -> None:
+    if len(hidden) > MAX_HIDDEN or not np.isfinite(hidden).all():
+        raise InputError(f"Hidden values must be at most {MAX_HIDDEN} finite numbers.")
 
 
 class Signaller:
@@ -37,7 +39,7 @@ class Signaller:
     def beside_loop(self) -> bool:
         return self.policy is not None and self.policy.network is None
 
-    def set_policy(self, policy: "Policy | None", hidden: Sequence[float] = ()) -> None:
+    def set_policy(self, policy: Policy | None, hidden: Sequence[float] = ()) -> None:
         cell, network, state = Wiring.cell(), np.empty(0), self._state_for(policy, hidden) if policy else ()
         with self._lock:
             if policy is not None:
@@ -56,7 +58,9 @@ class Signaller:
             raise InputError("Set a policy before its hidden values.")
         if len(hidden) != len(self.hidden):
             raise InputError(f"The policy takes {len(self.hidden)} hidden values, not {len(hidden)}.")
-        self.set_policy(self.policy, hidden)
+        _check_hidden(hidden)
+        self._machine.submit(Command(Kind.HIDDEN, values=np.array(hidden, float)))
+        self.hidden = tuple(hidden)
 
     def refresh(self) -> None:
         """Evaluate a policy beside the loop on the newest state."""
@@ -65,16 +69,15 @@ class Signaller:
                 signal = self._evaluate(self.policy, self.state, self.hidden)
                 self._machine.submit(Command(Kind.SIGNAL, values=signal))
 
-    def _evaluate(self, policy: "Policy", state: Sequence[str], hidden: Sequence[float]) -> Array:
+    def _evaluate(self, policy: Policy, state: Sequence[str], hidden: Sequence[float]) -> Array:
         measured = as_floats(self._machine.newest())[self._columns_of(state)]
         try:
             return policy.reference(np.concatenate([measured, hidden])).reshape(policy.signals)
         except Exception:  # whatever went wrong, NaN makes the loop stop and say so
             return np.full(policy.signals, math.nan)
 
-    def _state_for(self, policy: "Policy", hidden: Sequence[float]) -> Sequence[str]:
-        if len(hidden) > MAX_HIDDEN or not np.isfinite(hidden).all():
-            raise InputError(f"Hidden values must be at most {MAX_HIDDEN} finite numbers.")
+    def _state_for(self, policy: Policy, hidden: Sequence[float]) -> Sequence[str]:
+        _check_hidden(hidden)
         size = policy.inputs - (len(hidden) if policy.hidden_size is None else policy.hidden_size)
         state = self._rig_state if self._rig_state is not None else policy.state
         state = _HAND[: max(size, 0)] if state is None else state

@@ -1,0 +1,1 @@
+"""The core process: the loop, and the threads that serve and record it."""

@@ -1,0 +1,90 @@
+"""What each of the owner's requests does."""
+
+import hashlib
+from typing import Any
+
+import numpy as np
+
+from nudgelab.bridge import messages
+from nudgelab.bridge.core.session import Session
+from nudgelab.rt_core.errors import InputError
+from nudgelab.rt_core.paths.table import Table
+from nudgelab.rt_core.signals.policy import Policy
+from nudgelab.rt_core.signals.policy_file import MAX_POLICY_BYTES
+
+
+def carry_out(session: Session, request: messages.Request, data: bytes | None) -> dict[str, Any]:
+    """Returns the reply's own fields. A refusal is an `InputError`, and has changed nothing."""
+    if isinstance(request, messages.Advance):
+        if not session.fast:
+            raise InputError("Only a fast run can be advanced; this one keeps real time.")
+        session.advance(request.seconds, until_idle=request.until_idle)
+        return {"state": session.state()}
+    if session.recording_failure:
+        raise InputError(f"The recording has failed ({session.recording_failure}). Start a new run.")
+    result = _command(session, request, data)
+    tick = session.controller.machine.last_command_tick
+    session.event("request", tick, request=messages.arguments(request), **result)
+    if session.fast:
+        session.advance(session.controller.period)
+    return {"tick": tick, **result}
+
+
+def _command(session: Session, request: messages.Request, data: bytes | None) -> dict[str, Any]:
+    controller = session.controller
+    match request:
+        case messages.Hold():
+            controller.hold()
+        case messages.Resume():
+            controller.resume()
+        case messages.Tare():
+            controller.tare()
+        case messages.Guide():
+            controller.guide(request.locked)
+        case messages.Gains():
+            controller.set_gains(**{key: value for key, value in messages.arguments(request).items() if key != "type"})
+        case messages.Move():
+            controller.move_to(request.q)
+        case messages.Follow():
+            plan = controller.follow(_table(request, data), request.deformation, request.start_at)
+            return {"seconds": plan.seconds, "notes": plan.notes, "sha256": hashlib.sha256(data or b"").hexdigest()}
+        case messages.Policy():
+            return _set_policy(session, request, data)
+        case messages.Hidden():
+            controller.signaller.set_hidden(request.values)
+        case messages.SimulatePushes():
+            controller.rehearsal.push(_table(request, data), with_trajectory=request.with_trajectory)
+        case messages.SimulateGrip():
+            controller.rehearsal.grip(request.velocity, request.stiffness, request.damping, request.strength)
+        case messages.SimulateFault():
+            controller.rehearsal.fault(stale=request.stale, nan=request.nan)
+    return {}
+
+
+def _table(request: messages.WithTable, data: bytes | None) -> Table:
+    width = len(request.columns)
+    if data is None or len(data) % (8 * width):
+        raise InputError(f"The second frame must hold whole rows of {width} little-endian float64 values.")
+    if len(set(request.columns)) < width:
+        raise InputError(f"{request.name} names a column twice.")
+    return Table(request.name, request.columns, np.frombuffer(data, "<f8").reshape(-1, width))
+
+
+def _set_policy(session: Session, request: messages.Policy, data: bytes | None) -> dict[str, Any]:
+    signaller = session.controller.signaller
+    if data is None:
+        signaller.set_policy(None)
+        return {}
+    if len(data) > MAX_POLICY_BYTES:
+        raise InputError(f"A policy is limited to {MAX_POLICY_BYTES / 1e6:.0f} MB.")
+    policy = Policy(data)
+    signaller.set_policy(policy, request.hidden)
+    session.recorder.policy(policy.sha256, policy.onnx)
+    beside = [f"The policy runs in onnxruntime beside the loop, because {policy.why_not_compiled}."]
+    return {
+        "sha256": policy.sha256,
+        "state": signaller.state,
+        "signals": policy.signals,
+        "compiled": not signaller.beside_loop,
+        "notes": beside if signaller.beside_loop else [],
+    }

@@ -1,0 +1,151 @@
+"""A running controller and what leaves it: the recording, events and the published stream."""
+
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from nudgelab.bridge.recording.writer import Recorder
+from nudgelab.bridge.state import BUSY_MODES, RowDescriber, describe_mode
+from nudgelab.rt_core.arrays import Array
+from nudgelab.rt_core.compiled.records import as_floats
+from nudgelab.rt_core.controller import Controller
+from nudgelab.rt_core.errors import RunError
+from nudgelab.rt_core.realtime import Granted
+from nudgelab.rt_core.signals.signaller import BESIDE_PERIOD
+from nudgelab.rt_core.status import Cause, Mode
+
+FAST_BLOCK = 2000  # ticks between two hand-overs to the recorder
+IDLE_CHECK = 0.05  # s of a fast run between two looks at its mode
+SETTLED_SPEED = 0.02  # rad/s
+LONGEST_SETTLING = 1.0  # s
+
+Publish = Callable[[str, dict[str, Any]], None]
+
+
+class Session:
+    """With `fast`, nothing ticks but `advance`, so a run is the same every time."""
+
+    def __init__(self, controller: Controller, recording: Path, publish: Publish, *, fast: bool) -> None:
+        self.controller, self.fast, self._publish = controller, fast, publish
+        self._machine, self._at = controller.machine, controller.columns
+        self._describer = RowDescriber(controller.columns, controller.envelope.arm.joints, controller.outputs)
+        self._watched = [self._at[name] for name in ("mode", "cause", "contact", "unfinished")]
+        self._previous = np.array([-1.0, 0.0, 0.0, 0.0])
+        self._closing = threading.Event()
+        self.recorder = Recorder(recording, controller)
+        self._machine.on_command = self.recorder.command
+        self.granted = Granted()
+
+    def start(self) -> None:
+        """Returns once the force bias is known, and the arm takes commands."""
+        if not self.fast:
+            self.granted = self._machine.start(self.controller.settings.loop)
+            threading.Thread(target=self._run_policy_beside, name="policy", daemon=True).start()
+        self._pass(IDLE_CHECK)
+        while self._mode() == Mode.STARTING:
+            self._pass(self.controller.period)
+        self.event("started", fast=self.fast, granted=self.granted)
+
+    def state(self) -> dict[str, Any]:
+        return self._describer.state(self._newest())
+
+    def publish_signals(self) -> None:
+        self._publish("signals", self._describer.signals(self._newest()))
+
+    def event(self, name: str, tick: int | None = None, **details: Any) -> None:
+        tick = self._machine.ticks if tick is None else tick
+        event = {"tick": tick, "t": tick * self.controller.period, "event": name, **details}
+        self.recorder.event(event)
+        self._publish("event", event)
+
+    @property
+    def recording_failure(self) -> str:
+        lost = self._machine.lost_rows
+        return self.recorder.failure or (f"{lost} ticks were overwritten before they were stored" if lost else "")
+
+    def drain(self) -> None:
+        """Hand the new ticks on. Under the machine's lock, so each is stored after its commands."""
+        with self._machine.lock:
+            rows = self._machine.drain()
+            if not len(rows):
+                return
+            self._report_changes(rows)
+            self.recorder.ticks(rows)
+            self._publish("state", self._describer.state(rows[-1].tolist()))
+            if self.recording_failure and rows[-1, self._at["mode"]] != Mode.STOPPED:
+                self.controller.stop(Cause.RECORDING_FAILED)
+                self.event("recording_failed", reason=self.recording_failure)
+
+    def advance(self, seconds: float, *, until_idle: bool = False) -> None:
+        """Run a fast session. A policy beside the loop is evaluated on fixed ticks."""
+        period, signaller = self.controller.period, self.controller.signaller
+        stride = BESIDE_PERIOD if signaller.beside_loop else IDLE_CHECK if until_idle else FAST_BLOCK * period
+        stride_ticks, stored = round(stride / period), self._machine.ticks
+        end = self._machine.ticks + round(seconds / period)
+        while (now := self._machine.ticks) < end and not self._closing.is_set():
+            if now % stride_ticks == 0:
+                signaller.refresh()
+            self._machine.advance(min(stride_ticks - now % stride_ticks, end - now))
+            if until_idle and self._mode() not in BUSY_MODES:
+                break
+            if now - stored >= FAST_BLOCK // 2:
+                self._hand_over()
+                stored = now
+        self._hand_over()
+
+    def close(self, cause: Cause) -> None:
+        """Bring the arm to rest with its outputs off, then finish the recording."""
+        try:
+            self.controller.stop(cause)
+            for _ in range(round(LONGEST_SETTLING / 0.01)):
+                self._pass(0.01)
+                if not np.abs(self.state()["dq"]).max() > SETTLED_SPEED:
+                    break
+        except RunError as error:
+            self.event("loop_stalled", reason=str(error))
+        self._closing.set()
+        self._machine.quit()
+        self.drain()
+        self.publish_signals()
+        self.recorder.close()
+
+    def _hand_over(self) -> None:
+        self.recorder.catch_up()
+        self.drain()
+        self.publish_signals()
+
+    def _pass(self, seconds: float) -> None:
+        if self.fast:
+            self.advance(seconds)
+        else:
+            time.sleep(seconds)
+
+    def _newest(self) -> list[float]:
+        row: list[float] = as_floats(self._machine.newest()).tolist()
+        return row
+
+    def _mode(self) -> float:
+        return self._newest()[self._at["mode"]]
+
+    def _report_changes(self, rows: Array) -> None:
+        watched = np.vstack([self._previous, rows[:, self._watched]])
+        self._previous = watched[-1]
+        for index in np.flatnonzero((watched[1:] != watched[:-1]).any(axis=1)):
+            before, (mode, cause, contact, unfinished) = watched[index], watched[index + 1]
+            tick = int(rows[index, self._at["tick"]])
+            if (mode, cause) != tuple(before[:2]):
+                self.event("mode", tick, **describe_mode(mode, cause))
+            if contact != before[2]:
+                self.event("touched" if contact else "released", tick)
+            if unfinished < before[3]:
+                self.event("finished", tick)
+
+    def _run_policy_beside(self) -> None:
+        with suppress(RunError):  # a stalled loop is reported by whoever sends it the next request
+            while not self._closing.wait(BESIDE_PERIOD):
+                self.controller.signaller.refresh()

@@ -1,0 +1,117 @@
+"""Starting the core process, and ending it."""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+
+from nudgelab.bridge import endpoints
+from nudgelab.bridge.recording.layout import FILE_NAME
+from nudgelab.rt_core.errors import InputError, RunError
+from nudgelab.rt_core.settings import Settings
+
+EXIT_TIMEOUT = 30.0  # s
+
+
+class Launch(msgspec.Struct):
+    settings: Settings
+    out: str
+    sockets: str
+    fast: bool
+    module_path: list[str]
+
+
+class Report(msgspec.Struct):
+    """Sent when the core is ready, and again when it ends."""
+
+    error: str = ""
+    bad_input: bool = False
+
+
+def remove_sockets(launch: Launch) -> None:
+    """Called from both sides, since either may have been killed."""
+    shutil.rmtree(launch.sockets, ignore_errors=True)
+    with suppress(InputError):
+        if endpoints.find_endpoints(launch.out) == endpoints.local_endpoints(Path(launch.sockets)):
+            (Path(launch.out) / endpoints.FILE_NAME).unlink(missing_ok=True)
+
+
+def require_unused(out: Path) -> None:
+    if (out / FILE_NAME).exists():
+        raise InputError(f"{out} already holds a recording. Choose another folder.")
+
+
+class CoreProcess:
+    """The core stops the arm and ends by itself when this process dies."""
+
+    def __init__(self, settings: Settings, out: Path, *, fast: bool) -> None:
+        require_unused(out)
+        # Not TMPDIR: a socket's path is limited to 107 bytes.
+        runtime = os.environ.get("XDG_RUNTIME_DIR", "")
+        private = tempfile.mkdtemp(prefix="nudgelab-", dir=runtime if os.access(runtime, os.W_OK) else "/tmp")
+        module_path = [str(Path(folder).resolve()) for folder in (*sys.path, ".")]
+        self._launch = Launch(settings, str(out.resolve()), private, fast, module_path)
+        self.endpoints = endpoints.local_endpoints(Path(private))
+        self._link, theirs = socket.socketpair()
+        self._reports = self._link.makefile("rb")
+        with theirs:
+            # In a session of its own, Ctrl-C does not reach it: the arm is stopped by a request instead.
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", "-m", "nudgelab.bridge.core", str(theirs.fileno())],
+                stdin=subprocess.DEVNULL,
+                pass_fds=[theirs.fileno()],
+                start_new_session=True,
+                env=os.environ | {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"},
+            )
+        try:
+            self._link.sendall(msgspec.json.encode(self._launch) + b"\n")
+            self._expect_report()
+        except BaseException:
+            self._end()
+            self._clean_up()
+            raise
+
+    @property
+    def pid(self) -> int:
+        return self._process.pid
+
+    def check_alive(self) -> None:
+        if (status := self._process.poll()) is not None:
+            raise RunError(f"The core process has ended (status {status}).")
+
+    def close(self) -> None:
+        self._end()
+        try:
+            self._expect_report()
+        finally:
+            self._clean_up()
+
+    def _expect_report(self) -> None:
+        try:
+            line = self._reports.readline()
+        except ConnectionResetError:
+            line = b""
+        if not line:
+            raise RunError(f"The core process died (status {self._process.wait()}). Its recording up to then is intact.")
+        report = msgspec.json.decode(line, type=Report)
+        if report.error:
+            raise (InputError if report.bad_input else RunError)(report.error)
+
+    def _end(self) -> None:
+        self._process.terminate()
+        try:
+            self._process.wait(EXIT_TIMEOUT)
+        except subprocess.TimeoutExpired:
+            self._process.kill()
+            self._process.wait()
+
+    def _clean_up(self) -> None:
+        self._reports.close()
+        self._link.close()
+        remove_sockets(self._launch)

@@ -1,0 +1,45 @@
+"""Showing that a first compilation is under way."""
+
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from numba.core import event
+
+QUIET_SECONDS = 1.0
+LOG_PERIOD = 5.0  # s between lines where there is no terminal to redraw
+
+
+class _Progress(event.Listener):  # type: ignore[misc]
+    def __init__(self, subject: str) -> None:
+        self._subject, self._functions, self._started = subject, 0, time.monotonic()
+        self._redraws = sys.stderr.isatty()
+        self._next, self._shown = QUIET_SECONDS, False
+
+    def on_start(self, _event: Any) -> None:
+        pass
+
+    def on_end(self, _event: Any) -> None:
+        self._functions += 1
+        if (elapsed := time.monotonic() - self._started) >= self._next:
+            self._next, self._shown = elapsed + (0.1 if self._redraws else LOG_PERIOD), True
+            self._show(f"Compiling {self._subject} (first run only): {self._functions} functions, {elapsed:.0f} s")
+
+    def finish(self) -> None:
+        if self._shown:
+            self._show(f"Compiled {self._subject} in {time.monotonic() - self._started:.0f} s.")
+            print(end="\n" * self._redraws, file=sys.stderr, flush=True)
+
+    def _show(self, line: str) -> None:
+        print(f"\r\x1b[K{line}" if self._redraws else f"{line}\n", end="", file=sys.stderr, flush=True)
+
+
+@contextmanager
+def compile_progress(subject: str) -> Iterator[None]:
+    """Silent when everything comes from the cache."""
+    progress = _Progress(subject)
+    with event.install_listener("numba:compile", progress):
+        yield
+    progress.finish()

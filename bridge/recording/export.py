@@ -1,0 +1,46 @@
+"""A recording as a CSV table, one row a tick."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import msgspec
+
+from nudgelab.bridge.recording.reader import Recording
+from nudgelab.rt_core.arrays import MAX_SIGNALS, numbered
+from nudgelab.rt_core.errors import InputError
+from nudgelab.rt_core.status import Cause, Mode
+
+_LEFT_OUT = ("unfinished", "sequence", "client_lost", "signals")
+_WHOLE_NUMBERS = ("tick", "contact")
+_WORDS = {
+    "mode": {float(mode): mode.name.lower() for mode in Mode},
+    "cause": {float(cause): cause.name.lower() if cause else "" for cause in Cause},
+}
+
+
+def export_csv(recording: Recording, path: Path, progress: Callable[[int, int], None] = lambda _done, _all: None) -> int:
+    """Returns the number of rows. Numbers keep every digit; what is missing or not finite is left empty."""
+    if path.suffix.lower() == ".mcap" or (path.exists() and path.samefile(recording.path)):
+        raise InputError(f"{path} is a recording's name. Give the table another.")
+    widths = recording.table("signals")["signals"]
+    unused = numbered("signal", MAX_SIGNALS)[int(widths.max(initial=0)) :]
+    names = ["t", *(name for name in recording.columns if name not in ("t", *_LEFT_OUT, *unused))]
+    places = [recording.columns.index(name) for name in names]
+    words = [(names.index(name), spelling) for name, spelling in _WORDS.items()]
+    whole = [names.index(name) for name in _WHOLE_NUMBERS]
+    written = 0
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("wb") as file:
+        file.write(",".join(names).encode() + b"\n")
+        for block in recording.blocks():
+            rows = block[:, places].tolist()
+            for row in rows:
+                for place, spelling in words:
+                    row[place] = spelling[row[place]]
+                for place in whole:
+                    row[place] = int(row[place])
+            # JSON is CSV but for brackets, quotes and nulls, and msgspec writes floats ten times as fast as csv.
+            file.write(msgspec.json.Encoder().encode_lines(rows).translate(None, b'[]"').replace(b"null", b""))
+            written += len(rows)
+            progress(written, len(widths))
+    return written

@@ -1,0 +1,109 @@
+"""Reading a recording, also one whose run was killed."""
+
+import json
+import struct
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+from mcap.exceptions import EndOfFile, McapError
+from mcap.records import Channel, Chunk, Footer, Message, Metadata
+from mcap.stream_reader import CRCValidationError, StreamReader, breakup_chunk, get_chunk_data_stream
+from zstandard import ZstdError
+
+from nudgelab.bridge.recording import layout
+from nudgelab.rt_core.arrays import Array
+from nudgelab.rt_core.errors import InputError, suggestion
+
+_MESSAGE_OPCODE = 5
+
+
+class Recording:
+    """`columns` names the values of each tick; `rig`, `urdf` and `build` say what made them."""
+
+    def __init__(self, folder: str | Path) -> None:
+        self.path = Path(folder) / layout.FILE_NAME if Path(folder).is_dir() else Path(folder)
+        if not self.path.is_file():
+            raise InputError(f"{folder} holds no recording.")
+        self.complete = False
+        """Whether the file was closed properly; known once it has been read through."""
+        first = next((record for record in self._records() if isinstance(record, Metadata | Chunk)), None)
+        if not isinstance(first, Metadata) or first.name != layout.METADATA_NAME:
+            raise InputError(f"{self.path} is not a nudgelab recording.")
+        if first.metadata["format"] != str(layout.FORMAT):
+            raise InputError(f"{self.path} has format {first.metadata['format']}, from a newer nudgelab. Upgrade.")
+        self.rig: dict[str, Any] = json.loads(first.metadata["rig"])
+        self.build: dict[str, str] = json.loads(first.metadata["build"])
+        self.urdf, self.columns = first.metadata["urdf"], first.metadata["columns"].split(",")
+        # An MCAP message record, so that a chunk of nothing but ticks is read in one go.
+        self._tick_record = np.dtype(
+            [("opcode", "u1"), ("length", "<u8"), ("channel", "<u2"), ("times_and_cdr", "V24")]
+            + [("values", "<f8", len(self.columns))]  # type: ignore[list-item]
+        )
+
+    def blocks(self) -> Iterator[Array]:
+        """The ticks in order, as arrays of (rows, columns) of a few megabytes."""
+        return (content for topic, content in self._contents() if topic == layout.TICKS)
+
+    def table(self, *names: str) -> dict[str, Array]:
+        """Whole columns by name; by default, all."""
+        names = names or tuple(self.columns)
+        if unknown := [name for name in names if name not in self.columns]:
+            raise InputError(f'{self.path} has no column "{unknown[0]}". {suggestion(unknown[0], self.columns)}')
+        places = [self.columns.index(name) for name in names]
+        values = np.concatenate([np.empty((0, len(names))), *(block[:, places] for block in self.blocks())])
+        return dict(zip(names, values.T, strict=True))
+
+    def events(self) -> list[dict[str, Any]]:
+        events = [json.loads(content) for topic, content in self._contents() if topic == layout.EVENTS]
+        return sorted(events, key=lambda event: event["tick"])
+
+    def history(self) -> Iterator[layout.StoredCommand | Array]:
+        """Commands and blocks of ticks as they were written: each command before the ticks it affects."""
+        for topic, content in self._contents():
+            if topic != layout.EVENTS:
+                yield content if topic == layout.TICKS else msgspec.json.decode(content, type=layout.StoredCommand)
+
+    def _records(self) -> Iterator[Any]:
+        with self.path.open("rb") as file:
+            try:
+                for record in StreamReader(file, emit_chunks=True, record_size_limit=2**30).records:
+                    self.complete = isinstance(record, Footer)
+                    # A chunk that a kill cut short comes back with too little data.
+                    if isinstance(record, Chunk) and not file.peek(1):
+                        return
+                    yield record
+            except (EndOfFile, struct.error):
+                return
+            except (McapError, UnicodeDecodeError) as error:
+                raise InputError(f"{self.path} is damaged, or not an MCAP file: {error}") from None
+
+    def _contents(self) -> Iterator[tuple[str, Any]]:
+        topics: dict[int, str] = {}
+        for record in self._records():
+            if isinstance(record, Chunk):
+                try:
+                    yield from self._chunk_contents(record, topics)
+                except (CRCValidationError, ZstdError) as error:
+                    raise InputError(f"{self.path} is damaged: {error}") from None
+
+    def _chunk_contents(self, chunk: Chunk, topics: dict[int, str]) -> Iterator[tuple[str, Any]]:
+        if chunk.uncompressed_size % self._tick_record.itemsize == 0:
+            stream, size = get_chunk_data_stream(chunk, validate_crc=True)
+            records = np.frombuffer(stream.read(size), self._tick_record)
+            channels = np.unique(records["channel"]).tolist()
+            if (records["opcode"] == _MESSAGE_OPCODE).all() and [topics.get(id_) for id_ in channels] == [layout.TICKS]:
+                yield layout.TICKS, np.array(records["values"])
+                return
+        ticks = []
+        for record in breakup_chunk(chunk, validate_crc=True):
+            if isinstance(record, Channel):
+                topics[record.id] = record.topic
+            elif isinstance(record, Message) and topics[record.channel_id] == layout.TICKS:
+                ticks.append(record.data[len(layout.CDR_HEADER) :])
+            elif isinstance(record, Message):
+                yield topics[record.channel_id], record.data
+        if ticks:
+            yield layout.TICKS, np.frombuffer(b"".join(ticks), "<f8").reshape(len(ticks), -1)

@@ -1,0 +1,210 @@
+"""The rig, from a user's own Python."""
+
+import logging
+import math
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from types import TracebackType
+from typing import Any, Self
+
+import msgspec
+import numpy as np
+from numpy.typing import ArrayLike
+
+from nudgelab.bridge import messages
+from nudgelab.bridge.connection import Connection
+from nudgelab.bridge.endpoints import find_endpoints
+from nudgelab.bridge.launcher import CoreProcess
+from nudgelab.bridge.rig_file import load_rig
+from nudgelab.bridge.state import State
+from nudgelab.bridge.tables import TableSource, load_table
+from nudgelab.rt_core.errors import InputError, RunError, StoppedError, suggestion
+from nudgelab.rt_core.paths.table import PUSH_COLUMNS, TRAJECTORY_COLUMNS
+from nudgelab.rt_core.realtime import Granted
+from nudgelab.rt_core.settings import Axis, BendSpace, Settings
+from nudgelab.rt_core.signals.policy_file import policy_bytes
+
+POLL_PERIOD = 0.01  # s
+FAST_SLICE = 20.0  # simulated seconds a request, so that Ctrl-C is heard
+
+_log = logging.getLogger("nudgelab")
+
+
+class Rig:
+    """Starts the core process, commands it, and ends it on `close` or at the end of a `with` block.
+
+    A method returns once the loop has taken its command. Bad input raises `InputError` and changes nothing.
+    """
+
+    def __init__(
+        self, rig: str | Path | Settings | None = None, *, out: str | Path, fast: bool = False, command: bool = True
+    ) -> None:
+        """Record into the folder `out`. Without `rig`, a simulated Panda. With `command=False`, leave it to others."""
+        settings = load_rig(Path(rig)) if isinstance(rig, str | Path) else rig or Settings()
+        with ExitStack() as opened:
+            self.core: CoreProcess | None = CoreProcess(settings, Path(out), fast=fast)
+            opened.callback(self.core.close)
+            self._attach(Connection(self.core.endpoints, check_alive=self.core.check_alive), opened, command)
+
+    @classmethod
+    def connect(cls, where: str | Path, *, keys: str | Path | None = None, command: bool = False) -> Self:
+        """Join a running rig, by its `out` folder or tcp:// address. Anyone who joins may watch and stop."""
+        rig = cls.__new__(cls)
+        rig.core = None
+        with ExitStack() as opened:
+            rig._attach(Connection(find_endpoints(where), None if keys is None else Path(keys)), opened, command)
+        return rig
+
+    def _attach(self, connection: Connection, opened: ExitStack, command: bool) -> None:
+        opened.callback(connection.close)
+        self._connection, self.info = connection, connection.ask(messages.Hello())
+        if self.info["protocol"] != messages.PROTOCOL:
+            raise RunError(f"The rig speaks protocol {self.info['protocol']}, and this client {messages.PROTOCOL}.")
+        self.granted = msgspec.convert(self.info["granted"], Granted)
+        self.simulation = Simulation(connection)
+        self._commands = command
+        if command:
+            connection.acquire(self.info["client_timeout"])
+        self._opened = opened.pop_all()
+
+    @property
+    def state(self) -> State:
+        return State.from_message(self._connection.ask(messages.Status())["state"])
+
+    def stream(self, *topics: str) -> Iterator[tuple[str, dict[str, Any]]]:
+        """Messages as they are published: "signals", "state" and "event", or those named."""
+        return self._connection.subscribe(topics or ("signals", "state", "event"))
+
+    def follow(
+        self, trajectory: TableSource, *, deformation: BendSpace | None = None, start_at: float | None = None
+    ) -> float:
+        """Travel to the trajectory's start and follow it. Returns how long the trajectory itself takes."""
+        table = load_table(trajectory, TRAJECTORY_COLUMNS)
+        request = messages.Follow(tuple(table.columns), table.name, deformation, start_at)
+        return float(self._command_and_note(request, table.to_bytes())["seconds"])
+
+    def move_to(self, q: ArrayLike) -> None:
+        self._connection.command(messages.Move(_numbers(q, "q")))
+
+    def home(self) -> None:
+        self._connection.command(messages.Move())
+
+    def guide(self, locked: Sequence[Axis] = ()) -> None:
+        """Let a person move the arm, except along the base axes in `locked`: x, y, z, rx, ry, rz."""
+        self._connection.command(messages.Guide((locked,) if isinstance(locked, str) else tuple(locked)))
+
+    def hold(self) -> None:
+        """Pause where the arm is. This also ends a stop without moving."""
+        self._connection.command(messages.Hold())
+
+    def resume(self) -> None:
+        """After `hold`, `guide` or a stop, go on with the unfinished trajectory, if there is one."""
+        self._connection.command(messages.Resume())
+
+    def stop(self) -> None:
+        self._connection.ask(messages.Stop())
+
+    def tare(self) -> None:
+        """Measure the force bias again, as after a change of load. Nobody may touch the arm."""
+        self._connection.command(messages.Tare())
+        self.wait()
+
+    def set_gains(self, **gains: Any) -> None:
+        """Blend to new values of the rig file's `[control]` keys."""
+        known = [name for name in messages.Gains.__struct_fields__ if name not in messages.Owned.__struct_fields__]
+        for name, value in gains.items():
+            if name not in known:
+                raise InputError(f'There is no gain "{name}". {suggestion(name, known)}')
+            if name != "impedance":
+                _numbers(value, name)
+        self._connection.command(messages.Gains(**gains))
+
+    def set_policy(self, policy: str | Path | bytes | None, hidden: ArrayLike = ()) -> dict[str, Any]:
+        """Swap in an ONNX policy, or switch the signals off with None."""
+        onnx = policy_bytes(Path(policy)) if isinstance(policy, str | Path) else policy
+        return self._command_and_note(messages.Policy(_numbers(hidden, "hidden")), onnx)
+
+    def set_hidden(self, hidden: ArrayLike) -> None:
+        self._connection.command(messages.Hidden(_numbers(hidden, "hidden")))
+
+    def sleep(self, seconds: float) -> State:
+        """Let `seconds` of the rig's time pass. A fast rig runs only in here and in `wait`."""
+        return self._pass(seconds, until_idle=False)
+
+    def wait(self, timeout: float = math.inf) -> State:
+        """Wait until the arm has arrived, or for `timeout`. Raises `StoppedError` if it stopped instead."""
+        state = self._pass(timeout, until_idle=True)
+        if state.cause is not None:
+            raise StoppedError(state.cause, state.explanation)
+        return state
+
+    def close(self) -> None:
+        self._opened.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, _kind: object, error: BaseException | None, _traceback: TracebackType | None) -> None:
+        try:
+            if isinstance(error, KeyboardInterrupt) and (self._commands or self.core):
+                with suppress(RunError):
+                    self._connection.ask(messages.Stop("interrupted"))
+        finally:
+            self.close()
+
+    def _command_and_note(self, request: messages.Owned, data: bytes | None) -> dict[str, Any]:
+        reply = self._connection.command(request, data)
+        for note in reply.get("notes", ()):
+            _log.warning("%s", note)
+        return reply
+
+    def _pass(self, seconds: float, *, until_idle: bool) -> State:
+        if not seconds >= 0:
+            raise InputError(f"Cannot wait for {seconds} seconds.")
+        end = time.monotonic() + seconds
+        while True:
+            if self.info["fast"] and self._commands:
+                request = messages.Advance(min(seconds, FAST_SLICE), until_idle)
+                state, seconds = State.from_message(self._connection.command(request)["state"]), seconds - FAST_SLICE
+            else:
+                time.sleep(max(min(end - time.monotonic(), POLL_PERIOD), 0))
+                state, seconds = self.state, end - time.monotonic()
+            if seconds <= 0 or (until_idle and not state.busy):
+                return state
+
+
+class Simulation:
+    """What can be done to a simulated arm."""
+
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+
+    def push(self, pushes: TableSource, *, with_trajectory: bool = False) -> None:
+        """Play a table of pushes. Its `t` counts from now, or is the time of the next trajectory."""
+        table = load_table(pushes, PUSH_COLUMNS)
+        request = messages.SimulatePushes(tuple(table.columns), table.name, with_trajectory)
+        self._connection.command(request, table.to_bytes())
+
+    def grip(self, velocity: ArrayLike = (0, 0, 0), **hand: float) -> None:
+        """A simulated hand takes the arm's and moves at `velocity`; also `stiffness`, `damping`, `strength`."""
+        self._connection.command(messages.SimulateGrip(_numbers(velocity, "velocity"), **hand))  # type: ignore[arg-type]
+
+    def let_go(self) -> None:
+        self.grip(stiffness=0.0)
+
+    def fault(self, *, stale: float = 0.0, nan: float = 0.0) -> None:
+        """For that many seconds, freeze the robot's state or put a NaN in it."""
+        self._connection.command(messages.SimulateFault(stale, nan))
+
+
+def _numbers(values: ArrayLike, name: str) -> tuple[float, ...]:
+    """JSON would turn a NaN into null, which means "leave as it is"."""
+    try:
+        numbers = np.asarray(values, float).ravel()
+    except (TypeError, ValueError):
+        numbers = np.array([math.nan])
+    if not np.isfinite(numbers).all():
+        raise InputError(f"{name} must be finite numbers, not {values!r}.")
+    return tuple(numbers.tolist())

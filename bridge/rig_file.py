@@ -1,0 +1,77 @@
+"""Reading a rig file, with errors that name the place and the way out."""
+
+import re
+import tomllib
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec import inspect
+from msgspec.structs import replace
+
+from nudgelab.rt_core.arm.catalogue import HOMES
+from nudgelab.rt_core.errors import InputError, suggestion
+from nudgelab.rt_core.files import read_text
+from nudgelab.rt_core.settings import Settings
+
+MAX_RIG_BYTES = 1_000_000
+
+
+def load_rig(path: Path) -> Settings:
+    """Paths in the file count from its folder."""
+    try:
+        content = tomllib.loads(read_text(path, MAX_RIG_BYTES))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path.name} is not valid TOML: {error}.") from None
+    try:
+        _check_names(content, inspect.type_info(Settings), "the file")
+        settings = msgspec.convert(content, Settings)
+    except InputError as error:
+        raise InputError(f"{path.name}: {error}") from None
+    except msgspec.ValidationError as error:
+        problem, _, place = str(error).replace("`", "").partition(" - at $.")
+        raise InputError(f"{path.name}: {re.sub(r'^([a-z]+)[.]', _bracketed, place)}: {problem}.") from None
+    return _anchored(settings, path.resolve().parent)
+
+
+def _bracketed(section: re.Match[str]) -> str:
+    return f"[{section[1]}] "
+
+
+def _check_names(content: Any, kind: inspect.Type, place: str) -> None:
+    """Find unknown keys and words, for which msgspec would suggest nothing."""
+    if isinstance(kind, inspect.LiteralType) and content not in kind.values:
+        raise InputError(f'{place} cannot be "{content}". {suggestion(str(content), map(str, kind.values))}')
+    if isinstance(kind, inspect.VarTupleType) and isinstance(content, list):
+        for item in content:
+            _check_names(item, kind.item_type, f"[{place}]")
+    if not isinstance(content, dict):
+        return
+    if isinstance(kind, inspect.UnionType):
+        options = {str(option.tag): option for option in kind.types if isinstance(option, inspect.StructType)}
+        if options:
+            _check_names(content.get("kind", ""), inspect.LiteralType(tuple(options)), f"{place} kind")
+            kind = options[content["kind"]]
+    if isinstance(kind, inspect.StructType):
+        fields = {field.name: field.type for field in kind.fields}
+        for key, value in content.items():
+            if key in fields:
+                _check_names(value, fields[key], f"[{key}]" if kind.cls is Settings else f"{place} {key}")
+            elif key != kind.tag_field:
+                raise InputError(f'{place} has no key "{key}". {suggestion(key, fields)}')
+
+
+def _anchored(settings: Settings, folder: Path) -> Settings:
+    robot, control, network = settings.robot, settings.control, settings.network
+    if robot.model.lower() in HOMES:
+        robot = replace(robot, model=robot.model.lower())
+    elif Path(robot.model).suffix or (folder / robot.model).exists():
+        robot = replace(robot, model=str(folder / robot.model))
+    if control.law:
+        source, _, name = control.law.rpartition(":")
+        file = folder / (source if source.endswith(".py") else f"{source}.py")
+        if source.endswith(".py") or file.exists():
+            control = replace(control, law=f"{file}:{name}")
+    if network.keys:
+        network = replace(network, keys=str(folder / network.keys))
+    return replace(settings, robot=robot, control=control, network=network)

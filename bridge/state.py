@@ -1,0 +1,86 @@
+"""One tick's state: as the core sends it, and as Python users get it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from typing import Any, Self
+
+import numpy as np
+
+from nudgelab.rt_core.arrays import Array
+from nudgelab.rt_core.status import EXPLANATIONS, Cause, Mode
+
+BUSY_MODES = (Mode.STARTING, Mode.WAIT, Mode.APPROACH, Mode.FOLLOW)
+
+
+@dataclass(frozen=True)
+class State:
+    """SI units and base axes. docs/recordings.md explains each field."""
+
+    tick: int
+    t: float
+    plan_t: float | None
+    mode: str
+    cause: str | None
+    explanation: str
+    contact: bool
+    q: Array
+    dq: Array
+    q_ref: Array
+    tau: Array
+    tau_human: Array
+    hand: Array
+    hand_orientation: Array
+    hand_ref: Array
+    force: Array
+    signal: Array
+    outputs: dict[str, float]
+    tick_us: float
+    late_us: float
+
+    @property
+    def busy(self) -> bool:
+        """Whether the arm is still on its way somewhere."""
+        return Mode[self.mode.upper()] in BUSY_MODES
+
+    @classmethod
+    def from_message(cls, message: dict[str, Any]) -> Self:
+        values: dict[str, Any] = {field.name: message[field.name] for field in fields(cls)}
+        return cls(**values | {name: np.array(value, float) for name, value in values.items() if type(value) is list})
+
+
+def describe_mode(mode: float, cause: float) -> dict[str, Any]:
+    reason = Cause(int(cause))
+    return {
+        "mode": Mode(int(mode)).name.lower(),
+        "cause": reason.name.lower() if reason else None,
+        "explanation": EXPLANATIONS[reason],
+    }
+
+
+class RowDescriber:
+    """Turns a tick's floats into messages. It runs a thousand times a second, so it works on a list."""
+
+    def __init__(self, columns: dict[str, int], joints: int, outputs: Sequence[str]) -> None:
+        self._at, self._outputs = columns, outputs
+        starts = {name: (f"{name}1", joints) for name in ("q", "dq", "q_ref", "tau", "tau_human")}
+        starts |= {name: (f"{name}_x", 3) for name in ("hand", "hand_ref", "force")}
+        starts["hand_orientation"] = ("hand_qw", 4)
+        self._vectors = {name: slice(columns[first], columns[first] + size) for name, (first, size) in starts.items()}
+
+    def signals(self, row: list[float]) -> dict[str, Any]:
+        first = self._at["signal1"]
+        return {
+            "tick": int(row[self._at["tick"]]),
+            "t": row[self._at["t"]],
+            "signal": row[first : first + int(row[self._at["signals"]])],
+            "outputs": {name: row[self._at[name]] for name in self._outputs},
+        }
+
+    def state(self, row: list[float]) -> dict[str, Any]:
+        return {
+            **self.signals(row),
+            **describe_mode(row[self._at["mode"]], row[self._at["cause"]]),
+            **{name: row[self._at[name]] for name in ("plan_t", "tick_us", "late_us")},
+            **{name: row[span] for name, span in self._vectors.items()},
+            "contact": bool(row[self._at["contact"]]),
+        }

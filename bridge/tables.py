@@ -1,0 +1,135 @@
+"""The one reader of users' tables, as people and spreadsheets save them."""
+
+import csv
+import re
+from array import array
+from collections.abc import Iterator, Mapping
+from itertools import islice
+from operator import itemgetter
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from nudgelab.rt_core.arrays import numbered
+from nudgelab.rt_core.errors import InputError
+from nudgelab.rt_core.files import open_text
+from nudgelab.rt_core.paths.table import MAX_ROWS, Table
+
+MAX_TABLE_BYTES = 1_000_000_000
+HEADER_WITHIN = 100  # lines
+
+TableSource = str | Path | Mapping[str, ArrayLike] | Table
+
+_SEPARATORS = ",;\t| "
+_HEADING = re.compile(r"[#\s]*(?P<name>.*?)\s*(?:[(\[](?P<unit>.*)[)\]])?\s*", re.DOTALL)
+_SI_UNITS = {"", "-", "s", "sec", "seconds", "m", "rad", "radians", "n", "nm"}
+
+
+def load_table(source: TableSource, wanted: re.Pattern[str]) -> Table:
+    """The columns whose names match `wanted`, from a file or from a mapping of names to arrays."""
+    if isinstance(source, Table):
+        return source
+    if isinstance(source, Mapping):
+        return _from_arrays(source, wanted)
+    path = Path(source)
+    with open_text(path, MAX_TABLE_BYTES) as file:
+        try:
+            skipped, separator, header = _find_header(file, wanted, path.name)
+            places = _places(header, wanted, path.name)
+            values = _read_rows(_rows(file, separator, skipped), places, len(header), path.name)
+        except csv.Error as error:
+            raise InputError(f"{path.name} is not a CSV table: {error}.") from None
+    return Table(path.name, ["row", *places], np.frombuffer(values).reshape(-1, len(places) + 1))
+
+
+def _from_arrays(arrays: Mapping[str, ArrayLike], wanted: re.Pattern[str]) -> Table:
+    """A two-dimensional "q" stands for q1, q2 and so on."""
+    names: list[str] = []
+    try:
+        parts = [np.asarray(values, float) for values in arrays.values()]
+        for name, part in zip(arrays, parts, strict=True):
+            names += numbered(name, part.shape[1]) if part.ndim == 2 else [name]
+        values = np.column_stack(parts)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"The table's columns must be numbers, and equally long: {error}") from None
+    kept = [index for index, name in enumerate(names) if wanted.fullmatch(name)]
+    return Table("The table", [names[index] for index in kept], values[:, kept])
+
+
+def _name_and_unit(cell: str) -> tuple[str, str]:
+    heading = _HEADING.fullmatch(cell.lower())
+    assert heading is not None
+    name = re.sub(r"[\s_]", "", heading["name"])
+    return "t" if name in ("time", "timestamp") else name, re.sub(r"[\s.*·]", "", heading["unit"] or "")
+
+
+def _rows(lines: Iterator[str], separator: str, skipped: int) -> Iterator[tuple[int, list[str]]]:
+    """Each row that holds something, with its number as a spreadsheet shows it."""
+    reader = csv.reader(map(str.strip, lines) if separator == " " else lines, delimiter=separator, skipinitialspace=True)
+    for number, cells in enumerate(reader, skipped + 1):
+        if any(map(str.strip, cells)) and not cells[0].startswith("#"):
+            yield number, cells
+
+
+def _find_header(lines: Iterator[str], wanted: re.Pattern[str], name: str) -> tuple[int, str, list[str]]:
+    for number, line in enumerate(islice(lines, HEADER_WITHIN), 1):
+        for separator in _SEPARATORS:
+            cells = next(csv.reader([line[:100_000].strip("#\r\n ")], delimiter=separator, skipinitialspace=True), [])
+            names = [_name_and_unit(cell[:100])[0] for cell in cells]
+            found = sum(bool(wanted.fullmatch(column)) for column in names)
+            # A title can mention "t" and "x" between spaces too, but not much else can be in a header.
+            if "t" in names and found >= 2 and (separator != " " or 2 * found > len(names)):
+                return number, separator, cells
+    raise InputError(
+        f"{name} has no header row that names the time, t, and the other columns. It must be a table saved as UTF-8 CSV."
+    )
+
+
+def _places(header: list[str], wanted: re.Pattern[str], name: str) -> dict[str, int]:
+    places: dict[str, int] = {}
+    for place, cell in enumerate(header):
+        column, unit = _name_and_unit(cell[:100])
+        if wanted.fullmatch(column):
+            if unit not in _SI_UNITS:
+                raise InputError(f'{name}: the column "{cell.strip()}" is not in SI units (s, rad, m, N, N m).')
+            if places.setdefault(column, place) != place:
+                raise InputError(f"{name} has two columns named {column}.")
+    return places
+
+
+def _read_rows(rows: Iterator[tuple[int, list[str]]], places: dict[str, int], width: int, name: str) -> "array[float]":
+    values, pick = array("d"), itemgetter(*places.values())
+    first_with: dict[str, int] = {}
+    for count, (number, cells) in enumerate(rows):
+        if count == MAX_ROWS:
+            raise InputError(f"{name} has more than the limit of {MAX_ROWS:,} rows.")
+        if any(map(str.strip, cells[width:])):
+            raise InputError(
+                f"{name}, row {number}: {len(cells)} cells under {width} headings. "
+                "Are commas both separator and decimal mark? Save it with semicolons."
+            )
+        picked = pick(cells + [""] * (width - len(cells)))
+        try:
+            numbers = list(map(float, picked))
+        except ValueError:
+            numbers = [_spelled(cell, f"{name}, row {number}: {column}") for column, cell in zip(places, picked, strict=True)]
+            if "," in "".join(picked):
+                first_with.setdefault("commas", number)
+        if "points" not in first_with and "." in "".join(picked):
+            first_with["points"] = number
+        values.append(number)
+        values.extend(numbers)
+    if len(first_with) == 2:
+        raise InputError(
+            f"{name} has commas in numbers (row {first_with['commas']}) and points too (row {first_with['points']}). "
+            "Use one decimal mark and no thousands separator."
+        )
+    return values
+
+
+def _spelled(cell: str, place: str) -> float:
+    try:
+        return float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
+    except ValueError:
+        raise InputError(f"{place} is {repr(cell[:40]) if cell.strip() else 'empty'}, not a number.") from None
