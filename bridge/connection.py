@@ -55,14 +55,19 @@ class _Line:
 
 class Connection:
     def __init__(
-        self, where: endpoints.Endpoints, keys: Path | None = None, check_alive: Callable[[], None] = lambda: None
+        self,
+        where: endpoints.Endpoints,
+        keys: Path | None = None,
+        check_alive: Callable[[], None] = lambda: None,
     ) -> None:
         if where.commands.startswith("tcp://") and keys is None:
             raise InputError("A rig on TCP needs keys: give the folder that `nudgelab keys` made.")
         self._where, self._keys, self._check_alive = where, keys, check_alive
         self._context = zmq.Context()
         # Two lines, so that a stop or a heartbeat never waits behind a long request.
-        self._quick, self._slow = (_Line(self._socket(zmq.DEALER, where.commands), check_alive) for _ in range(2))
+        self._quick, self._slow = (
+            _Line(self._socket(zmq.DEALER, where.commands), check_alive) for _ in range(2)
+        )
         self._token, self._closed = "", threading.Event()
         self._heart: threading.Thread | None = None
 
@@ -71,12 +76,16 @@ class Connection:
 
     def command(self, request: messages.Owned, data: bytes | None = None) -> dict[str, Any]:
         if data is not None and len(data) > messages.MAX_FRAME_BYTES:
-            raise InputError(f"That is {len(data) / 1e6:,.0f} MB; the limit is {messages.MAX_FRAME_BYTES / 1e6:.0f}.")
+            raise InputError(
+                f"That is {len(data) / 1e6:,.0f} MB; the limit is {messages.MAX_FRAME_BYTES / 1e6:.0f}."
+            )
         return self._slow.call(self._signed(request), data, SLOW_TIMEOUT)
 
     def acquire(self, client_timeout: float) -> None:
         self._token = self.ask(messages.Acquire())["token"]
-        self._heart = threading.Thread(target=self._beat, args=[client_timeout / BEATS_PER_TIMEOUT], daemon=True)
+        self._heart = threading.Thread(
+            target=self._beat, args=[client_timeout / BEATS_PER_TIMEOUT], daemon=True
+        )
         self._heart.start()
 
     def subscribe(self, topics: Sequence[str]) -> Iterator[tuple[str, dict[str, Any]]]:

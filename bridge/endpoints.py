@@ -78,5 +78,7 @@ def _key(folder: Path, name: str) -> tuple[bytes, bytes]:
     try:
         public, secret = zmq.auth.load_certificate(folder / name)
     except (OSError, ValueError):
-        raise InputError(f"{folder / name} is missing or not a key. Make keys with: nudgelab keys {folder}") from None
+        raise InputError(
+            f"{folder / name} is missing or not a key. Make keys with: nudgelab keys {folder}"
+        ) from None
     return public, secret or b""

@@ -6,6 +6,7 @@ import socket
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -50,7 +51,8 @@ def require_unused(out: Path) -> None:
 class CoreProcess:
     """The core stops the arm and ends by itself when this process dies."""
 
-    def __init__(self, settings: Settings, out: Path, *, fast: bool) -> None:
+    def __init__(self, settings: Settings, out: Path, *, fast: bool, meanwhile: Callable[[], object]) -> None:
+        """Returns once the arm takes commands. `meanwhile` is called while the core starts."""
         require_unused(out)
         # Not TMPDIR: a socket's path is limited to 107 bytes.
         runtime = os.environ.get("XDG_RUNTIME_DIR", "")
@@ -71,6 +73,7 @@ class CoreProcess:
             )
         try:
             self._link.sendall(msgspec.json.encode(self._launch) + b"\n")
+            meanwhile()
             self._expect_report()
         except BaseException:
             self._end()
@@ -98,7 +101,9 @@ class CoreProcess:
         except ConnectionResetError:
             line = b""
         if not line:
-            raise RunError(f"The core process died (status {self._process.wait()}). Its recording up to then is intact.")
+            raise RunError(
+                f"The core process died (status {self._process.wait()}). Its recording up to then is intact."
+            )
         report = msgspec.json.decode(line, type=Report)
         if report.error:
             raise (InputError if report.bad_input else RunError)(report.error)

@@ -25,7 +25,9 @@ class _Progress(event.Listener):  # type: ignore[misc]
         self._functions += 1
         if (elapsed := time.monotonic() - self._started) >= self._next:
             self._next, self._shown = elapsed + (0.1 if self._redraws else LOG_PERIOD), True
-            self._show(f"Compiling {self._subject} (first run only): {self._functions} functions, {elapsed:.0f} s")
+            self._show(
+                f"Compiling {self._subject} (first run only): {self._functions} functions, {elapsed:.0f} s"
+            )
 
     def finish(self) -> None:
         if self._shown:

@@ -20,11 +20,11 @@ from nudgelab.bridge.launcher import CoreProcess
 from nudgelab.bridge.rig_file import load_rig
 from nudgelab.bridge.state import State
 from nudgelab.bridge.tables import TableSource, load_table
-from nudgelab.rt_core.errors import InputError, RunError, StoppedError, suggestion
+from nudgelab.rt_core.errors import InputError, RunError, suggestion
 from nudgelab.rt_core.paths.table import PUSH_COLUMNS, TRAJECTORY_COLUMNS
 from nudgelab.rt_core.realtime import Granted
 from nudgelab.rt_core.settings import Axis, BendSpace, Settings
-from nudgelab.rt_core.signals.policy_file import policy_bytes
+from nudgelab.rt_core.signals.policy_file import import_onnx, policy_bytes
 
 POLL_PERIOD = 0.01  # s
 FAST_SLICE = 20.0  # simulated seconds a request, so that Ctrl-C is heard
@@ -39,12 +39,17 @@ class Rig:
     """
 
     def __init__(
-        self, rig: str | Path | Settings | None = None, *, out: str | Path, fast: bool = False, command: bool = True
+        self,
+        rig: str | Path | Settings | None = None,
+        *,
+        out: str | Path,
+        fast: bool = False,
+        command: bool = True,
     ) -> None:
         """Record into the folder `out`. Without `rig`, a simulated Panda. With `command=False`, leave it to others."""
         settings = load_rig(Path(rig)) if isinstance(rig, str | Path) else rig or Settings()
         with ExitStack() as opened:
-            self.core: CoreProcess | None = CoreProcess(settings, Path(out), fast=fast)
+            self.core: CoreProcess | None = CoreProcess(settings, Path(out), fast=fast, meanwhile=import_onnx)
             opened.callback(self.core.close)
             self._attach(Connection(self.core.endpoints, check_alive=self.core.check_alive), opened, command)
 
@@ -54,18 +59,23 @@ class Rig:
         rig = cls.__new__(cls)
         rig.core = None
         with ExitStack() as opened:
-            rig._attach(Connection(find_endpoints(where), None if keys is None else Path(keys)), opened, command)
+            rig._attach(
+                Connection(find_endpoints(where), None if keys is None else Path(keys)), opened, command
+            )
         return rig
 
     def _attach(self, connection: Connection, opened: ExitStack, command: bool) -> None:
         opened.callback(connection.close)
         self._connection, self.info = connection, connection.ask(messages.Hello())
         if self.info["protocol"] != messages.PROTOCOL:
-            raise RunError(f"The rig speaks protocol {self.info['protocol']}, and this client {messages.PROTOCOL}.")
+            raise RunError(
+                f"The rig speaks protocol {self.info['protocol']}, and this client {messages.PROTOCOL}."
+            )
         self.granted = msgspec.convert(self.info["granted"], Granted)
         self.simulation = Simulation(connection)
         self._commands = command
         if command:
+            import_onnx()
             connection.acquire(self.info["client_timeout"])
         self._opened = opened.pop_all()
 
@@ -113,7 +123,9 @@ class Rig:
 
     def set_gains(self, **gains: Any) -> None:
         """Blend to new values of the rig file's `[control]` keys."""
-        known = [name for name in messages.Gains.__struct_fields__ if name not in messages.Owned.__struct_fields__]
+        known = [
+            name for name in messages.Gains.__struct_fields__ if name not in messages.Owned.__struct_fields__
+        ]
         for name, value in gains.items():
             if name not in known:
                 raise InputError(f'There is no gain "{name}". {suggestion(name, known)}')
@@ -136,8 +148,7 @@ class Rig:
     def wait(self, timeout: float = math.inf) -> State:
         """Wait until the arm has arrived, or for `timeout`. Raises `StoppedError` if it stopped instead."""
         state = self._pass(timeout, until_idle=True)
-        if state.cause is not None:
-            raise StoppedError(state.cause, state.explanation)
+        state.raise_if_stopped()
         return state
 
     def close(self) -> None:
@@ -167,7 +178,10 @@ class Rig:
         while True:
             if self.info["fast"] and self._commands:
                 request = messages.Advance(min(seconds, FAST_SLICE), until_idle)
-                state, seconds = State.from_message(self._connection.command(request)["state"]), seconds - FAST_SLICE
+                state, seconds = (
+                    State.from_message(self._connection.command(request)["state"]),
+                    seconds - FAST_SLICE,
+                )
             else:
                 time.sleep(max(min(end - time.monotonic(), POLL_PERIOD), 0))
                 state, seconds = self.state, end - time.monotonic()

@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from nudgelab.rt_core.arrays import Array
+from nudgelab.rt_core.errors import StoppedError
 from nudgelab.rt_core.status import EXPLANATIONS, Cause, Mode
 
 BUSY_MODES = (Mode.STARTING, Mode.WAIT, Mode.APPROACH, Mode.FOLLOW)
@@ -42,10 +43,16 @@ class State:
         """Whether the arm is still on its way somewhere."""
         return Mode[self.mode.upper()] in BUSY_MODES
 
+    def raise_if_stopped(self) -> None:
+        if self.cause is not None:
+            raise StoppedError(self.cause, self.explanation)
+
     @classmethod
     def from_message(cls, message: dict[str, Any]) -> Self:
         values: dict[str, Any] = {field.name: message[field.name] for field in fields(cls)}
-        return cls(**values | {name: np.array(value, float) for name, value in values.items() if type(value) is list})
+        return cls(
+            **values | {name: np.array(value, float) for name, value in values.items() if type(value) is list}
+        )
 
 
 def describe_mode(mode: float, cause: float) -> dict[str, Any]:
@@ -65,7 +72,9 @@ class RowDescriber:
         starts = {name: (f"{name}1", joints) for name in ("q", "dq", "q_ref", "tau", "tau_human")}
         starts |= {name: (f"{name}_x", 3) for name in ("hand", "hand_ref", "force")}
         starts["hand_orientation"] = ("hand_qw", 4)
-        self._vectors = {name: slice(columns[first], columns[first] + size) for name, (first, size) in starts.items()}
+        self._vectors = {
+            name: slice(columns[first], columns[first] + size) for name, (first, size) in starts.items()
+        }
 
     def signals(self, row: list[float]) -> dict[str, Any]:
         first = self._at["signal1"]

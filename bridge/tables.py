@@ -66,7 +66,9 @@ def _name_and_unit(cell: str) -> tuple[str, str]:
 
 def _rows(lines: Iterator[str], separator: str, skipped: int) -> Iterator[tuple[int, list[str]]]:
     """Each row that holds something, with its number as a spreadsheet shows it."""
-    reader = csv.reader(map(str.strip, lines) if separator == " " else lines, delimiter=separator, skipinitialspace=True)
+    reader = csv.reader(
+        map(str.strip, lines) if separator == " " else lines, delimiter=separator, skipinitialspace=True
+    )
     for number, cells in enumerate(reader, skipped + 1):
         if any(map(str.strip, cells)) and not cells[0].startswith("#"):
             yield number, cells
@@ -75,7 +77,9 @@ def _rows(lines: Iterator[str], separator: str, skipped: int) -> Iterator[tuple[
 def _find_header(lines: Iterator[str], wanted: re.Pattern[str], name: str) -> tuple[int, str, list[str]]:
     for number, line in enumerate(islice(lines, HEADER_WITHIN), 1):
         for separator in _SEPARATORS:
-            cells = next(csv.reader([line[:100_000].strip("#\r\n ")], delimiter=separator, skipinitialspace=True), [])
+            cells = next(
+                csv.reader([line[:100_000].strip("#\r\n ")], delimiter=separator, skipinitialspace=True), []
+            )
             names = [_name_and_unit(cell[:100])[0] for cell in cells]
             found = sum(bool(wanted.fullmatch(column)) for column in names)
             # A title can mention "t" and "x" between spaces too, but not much else can be in a header.
@@ -92,13 +96,17 @@ def _places(header: list[str], wanted: re.Pattern[str], name: str) -> dict[str, 
         column, unit = _name_and_unit(cell[:100])
         if wanted.fullmatch(column):
             if unit not in _SI_UNITS:
-                raise InputError(f'{name}: the column "{cell.strip()}" is not in SI units (s, rad, m, N, N m).')
+                raise InputError(
+                    f'{name}: the column "{cell.strip()}" is not in SI units (s, rad, m, N, N m).'
+                )
             if places.setdefault(column, place) != place:
                 raise InputError(f"{name} has two columns named {column}.")
     return places
 
 
-def _read_rows(rows: Iterator[tuple[int, list[str]]], places: dict[str, int], width: int, name: str) -> "array[float]":
+def _read_rows(
+    rows: Iterator[tuple[int, list[str]]], places: dict[str, int], width: int, name: str
+) -> "array[float]":
     values, pick = array("d"), itemgetter(*places.values())
     first_with: dict[str, int] = {}
     for count, (number, cells) in enumerate(rows):
@@ -113,7 +121,10 @@ def _read_rows(rows: Iterator[tuple[int, list[str]]], places: dict[str, int], wi
         try:
             numbers = list(map(float, picked))
         except ValueError:
-            numbers = [_spelled(cell, f"{name}, row {number}: {column}") for column, cell in zip(places, picked, strict=True)]
+            numbers = [
+                _spelled(cell, f"{name}, row {number}: {column}")
+                for column, cell in zip(places, picked, strict=True)
+            ]
             if "," in "".join(picked):
                 first_with.setdefault("commas", number)
         if "points" not in first_with and "." in "".join(picked):
@@ -132,4 +143,6 @@ def _spelled(cell: str, place: str) -> float:
     try:
         return float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
     except ValueError:
-        raise InputError(f"{place} is {repr(cell[:40]) if cell.strip() else 'empty'}, not a number.") from None
+        raise InputError(
+            f"{place} is {repr(cell[:40]) if cell.strip() else 'empty'}, not a number."
+        ) from None

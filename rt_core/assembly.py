@@ -40,7 +40,9 @@ def _faint_torque(envelope: Envelope) -> Array:
 
 
 def impedance_gains(envelope: Envelope, control: Control, impedance: str) -> Cell[Gains]:
-    stiffness = envelope.per_joint("joint_stiffness", control.joint_stiffness, _stiffness(envelope, DEFAULT_STIFFNESS))
+    stiffness = envelope.per_joint(
+        "joint_stiffness", control.joint_stiffness, _stiffness(envelope, DEFAULT_STIFFNESS)
+    )
     if (stiffness > (highest := _stiffness(envelope, HIGHEST_STIFFNESS))).any():
         raise InputError(f"joint_stiffness is above this arm's highest, {highest.tolist()}.")
     if impedance == "custom" and control.law is None:
@@ -103,7 +105,9 @@ def set_up_control(state: ControlState, envelope: Envelope, settings: Settings, 
 def set_up_simulator(simulator: SimulatedArm, envelope: Envelope, simulation: Simulation) -> None:
     """The figures are our choices, meant to resemble what is left after a Franka's own compensation."""
     arm, random = envelope.arm, np.random.default_rng(simulation.seed)
-    start = envelope.home if simulation.start is None else envelope.pose("[simulation] start", simulation.start)
+    start = (
+        envelope.home if simulation.start is None else envelope.pose("[simulation] start", simulation.start)
+    )
     simulator.q, simulator.lower, simulator.upper = _padded(start), _padded(arm.lower), _padded(arm.upper)
     simulator.model = arm.model
     for link in simulator.model.links[: arm.joints]:

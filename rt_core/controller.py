@@ -1,6 +1,5 @@
 """A rig's controller in this process: each method checks its input and becomes one command."""
 
-
 import os
 from collections.abc import Collection, Sequence
 from typing import Any
@@ -8,15 +7,14 @@ from typing import Any
 import numpy as np
 from msgspec.structs import replace
 
-
 from nudgelab.rt_core.assembly import guiding_gains, impedance_gains, set_up_control, set_up_simulator
 from nudgelab.rt_core.commands import Kind
 from nudgelab.rt_core.compiled.records import Cell, as_floats
 from nudgelab.rt_core.control.deformation import Space
-from nudgelab.rt_core.control.law import CompiledLaw
 from nudgelab.rt_core.control.gains import Gains
-from nudgelab.rt_core.drivers.rehearsal import Rehearsal
+from nudgelab.rt_core.control.law import CompiledLaw
 from nudgelab.rt_core.control.plan import plan_points
+from nudgelab.rt_core.drivers.rehearsal import Rehearsal
 from nudgelab.rt_core.envelope import Envelope
 from nudgelab.rt_core.errors import InputError
 from nudgelab.rt_core.machine import Command, Machine
@@ -39,7 +37,9 @@ class Controller:
         self._control, self._cartesian_plan = settings.control, False
         self.machine = Machine()
         core = self.machine.core
-        set_up_control(core.control, self.envelope, settings, self._gains(self._control, self._cartesian_plan))
+        set_up_control(
+            core.control, self.envelope, settings, self._gains(self._control, self._cartesian_plan)
+        )
         # Mostly qx, as for a hand that points down, where qw is near zero and its sign is noise.
         core.orientation[:4] = 0.5, 1.0, 0.0, 0.0
         set_up_simulator(core.simulator, self.envelope, settings.simulation)
@@ -72,7 +72,9 @@ class Controller:
         self.machine.submit(Command(Kind.GAINS, values=as_floats(self._gains(control, self._cartesian_plan))))
         self._control = control
 
-    def follow(self, table: Table, deformation: BendSpace | None = None, start_at: float | None = None) -> Prepared:
+    def follow(
+        self, table: Table, deformation: BendSpace | None = None, start_at: float | None = None
+    ) -> Prepared:
         row = self.machine.newest()[0]
         plan = prepare(table, self.envelope, row.q_ref[: self.envelope.arm.joints], row.hand_q, start_at)
         space = Space[(deformation or self.settings.deformation.space).upper()]
@@ -93,7 +95,9 @@ class Controller:
 
     def _gains(self, control: Control, cartesian_plan: bool) -> Cell[Gains]:
         automatic = "custom" if control.law else "cartesian" if cartesian_plan else "joint"
-        return impedance_gains(self.envelope, control, automatic if control.impedance == "auto" else control.impedance)
+        return impedance_gains(
+            self.envelope, control, automatic if control.impedance == "auto" else control.impedance
+        )
 
     def _submit(self, kind: Kind) -> None:
         self.machine.submit(Command(kind, values=as_floats(self._gains(self._control, self._cartesian_plan))))

@@ -37,7 +37,9 @@ class Envelope:
         if given is None:
             return default
         if isinstance(given, Sequence) and len(given) != self.arm.joints:
-            raise InputError(f"{key} has {len(given)} values, but the {self.arm.name} has {self.arm.joints} joints.")
+            raise InputError(
+                f"{key} has {len(given)} values, but the {self.arm.name} has {self.arm.joints} joints."
+            )
         return np.full(self.arm.joints, given, float)
 
     def pose(self, key: str, given: Sequence[float]) -> Array:

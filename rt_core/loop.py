@@ -41,7 +41,8 @@ def run(cell: Cell[Core], ticks: int, paced: bool) -> None:
     core = cell[0]
     period_ns = round(core.control.period * 1e9)
     ticks_per_ring = max(round(DOORBELL_PERIOD / core.control.period), 1)
-    deadline = woke = now_ns(core.timespec)
+    # Half a period off the round times, at which the kernel's own timer interrupts.
+    deadline = woke = now_ns(core.timespec) // period_ns * period_ns + period_ns // 2
     apply_commands(core)
     for _ in range(ticks):
         if acquire(core.quit):

@@ -35,15 +35,20 @@ class Machine:
     """Ticks run either in a paced thread, after `start`, or on each call of `advance`."""
 
     def __init__(self) -> None:
-        self._cell = Core.cell()
-        self.core = self._cell[0]
+        self.cell = Core.cell()
+        self.core = self.cell[0]
         self.core.doorbell = -1
         self._rows = RingReader(self.core.rows, self.core.ticks)
-        self._sent, self._done, self._ticks = self.core.commands_sent, self.core.commands_done, self.core.ticks
+        self._sent, self._done, self._ticks = (
+            self.core.commands_sent,
+            self.core.commands_done,
+            self.core.ticks,
+        )
         self._in_use: dict[str, Array] = {}
         self._thread: threading.Thread | None = None
         self.lock = threading.RLock()
         """Held from sending a command until `on_command` has heard of it."""
+        self._last_seen = -1, 0.0
         self.last_command_tick = 0
         self.overruled = False
         """Set by a stop, so that a request that was already under way cannot undo it."""
@@ -56,6 +61,14 @@ class Machine:
     @property
     def lost_rows(self) -> int:
         return self._rows.lost
+
+    def check_ticking(self) -> None:
+        """Raise if a paced loop has not ticked for a while, as far as calls of this can tell."""
+        ticks, now = self.ticks, time.monotonic()
+        if ticks != self._last_seen[0] or self._thread is None:
+            self._last_seen = ticks, now
+        elif now - self._last_seen[1] > ANSWER_TIMEOUT:
+            raise RunError(_STALLED)
 
     def drain(self) -> Array:
         """The rows since the last call, as floats."""
@@ -95,7 +108,7 @@ class Machine:
 
     def advance(self, ticks: int, *, paced: bool = False) -> None:
         with self.lock:
-            run(self._cell, ticks, paced)
+            run(self.cell, ticks, paced)
 
     def replay(self, inputs: Array) -> None:
         """One tick for each row of recorded inputs."""
@@ -109,7 +122,7 @@ class Machine:
 
         def serve() -> None:
             granted.set_result(claim_realtime(loop.cpu) if loop.realtime else Granted())
-            run(self._cell, 2**62, True)
+            run(self.cell, 2**62, True)
 
         self._thread = threading.Thread(target=serve, name="loop", daemon=True)
         self._thread.start()

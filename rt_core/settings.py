@@ -49,7 +49,7 @@ class Loop(Section, frozen=True):
     rate: Annotated[float, Meta(ge=500, le=10_000)] = 1000.0
     realtime: bool = True
     cpu: Annotated[int, Meta(ge=0)] | None = None
-    client_timeout: Annotated[float, Meta(ge=0.2, le=5)] = 0.5
+    client_timeout: Annotated[float, Meta(ge=0.2, le=5)] = 1.0
 
 
 class Control(Section, frozen=True):

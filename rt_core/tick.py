@@ -34,7 +34,9 @@ def _record_motion(core: Core, row: Row) -> None:
     put(row.hand, triple(hand.position))
     # Of a quaternion and its negative, the one nearer the last: a policy must see no jump.
     orientation = pack(quaternion(rows_of(hand.rotation)))
-    store(core.orientation, orientation if inner(orientation, load(core.orientation)) >= 0.0 else -orientation)
+    store(
+        core.orientation, orientation if inner(orientation, load(core.orientation)) >= 0.0 else -orientation
+    )
     copy_floats(core.orientation, row.hand_q)
     put(row.hand_ref, triple(state.reference.frames.hand.position))
     put(row.force, triple(state.person.wrench))

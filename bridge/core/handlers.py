@@ -42,12 +42,18 @@ def _command(session: Session, request: messages.Request, data: bytes | None) ->
         case messages.Guide():
             controller.guide(request.locked)
         case messages.Gains():
-            controller.set_gains(**{key: value for key, value in messages.arguments(request).items() if key != "type"})
+            controller.set_gains(
+                **{key: value for key, value in messages.arguments(request).items() if key != "type"}
+            )
         case messages.Move():
             controller.move_to(request.q)
         case messages.Follow():
             plan = controller.follow(_table(request, data), request.deformation, request.start_at)
-            return {"seconds": plan.seconds, "notes": plan.notes, "sha256": hashlib.sha256(data or b"").hexdigest()}
+            return {
+                "seconds": plan.seconds,
+                "notes": plan.notes,
+                "sha256": hashlib.sha256(data or b"").hexdigest(),
+            }
         case messages.Policy():
             return _set_policy(session, request, data)
         case messages.Hidden():

@@ -30,14 +30,18 @@ LINGER_MS = 200
 class Sockets:
     def __init__(self, local: endpoints.Endpoints, network: Network) -> None:
         if network.listen and not network.keys:
-            raise InputError("[network] listen needs keys: TCP is never open without them. Run: nudgelab keys DIR")
+            raise InputError(
+                "[network] listen needs keys: TCP is never open without them. Run: nudgelab keys DIR"
+            )
         self._context = zmq.Context()
         self.commands, self._stream = self._context.socket(zmq.ROUTER), self._context.socket(zmq.PUB)
         self.commands.maxmsgsize, self._stream.maxmsgsize = messages.MAX_FRAME_BYTES, 1024
         self._lock, self._authenticator = threading.Lock(), None
         self._bind(local)
         if network.listen and network.keys:
-            self._authenticator = endpoints.require_keys(self._context, [self.commands, self._stream], Path(network.keys))
+            self._authenticator = endpoints.require_keys(
+                self._context, [self.commands, self._stream], Path(network.keys)
+            )
             self._bind(endpoints.tcp_endpoints(network.listen))
 
     def publish(self, topic: str, content: dict[str, Any]) -> None:
@@ -64,7 +68,9 @@ class Server:
         self._session, self._socket, self._machine = session, sockets.commands, session.controller.machine
         # A fast run waits for its client, however long that takes, so its loop is not shown the deadline.
         deadline = self._machine.core.client_deadline_ns
-        self.ownership = Ownership(deadline.copy() if session.fast else deadline, session.controller.settings.loop.client_timeout)
+        self.ownership = Ownership(
+            deadline.copy() if session.fast else deadline, session.controller.settings.loop.client_timeout
+        )
         self._doorbell = self._machine.core.doorbell = os.eventfd(0, os.EFD_NONBLOCK)
         self._worker, self._working = ThreadPoolExecutor(1, "requests"), False
         self._replies: queue.SimpleQueue[list[bytes]] = queue.SimpleQueue()
@@ -90,7 +96,9 @@ class Server:
     def _receive(self) -> None:
         sender, *frames = self._socket.recv_multipart()
         # A REQ socket puts an empty frame first, and wants it back.
-        envelope, frames = ([sender, b""], frames[1:]) if len(frames) > 1 and not frames[0] else ([sender], frames)
+        envelope, frames = (
+            ([sender, b""], frames[1:]) if len(frames) > 1 and not frames[0] else ([sender], frames)
+        )
         reply = _reply(envelope, frames[0], partial(self._answer, envelope, frames))
         if reply is not None:
             self._socket.send_multipart(reply)
@@ -106,9 +114,10 @@ class Server:
             case messages.Hello():
                 return self._hello()
             case messages.Status():
+                self._machine.check_ticking()
                 return {"state": session.state()}
             case messages.Acquire():
-                return {"token": self.ownership.acquire()}
+                return self._acquire()
             case messages.Heartbeat():
                 return {}
             case messages.Stop():
@@ -127,6 +136,15 @@ class Server:
         data = frames[1] if len(frames) > 1 else None
         self._replies.put(_reply(envelope, frames[0], partial(carry_out, self._session, request, data)) or [])
         os.eventfd_write(self._doorbell, 1)
+
+    def _acquire(self) -> dict[str, Any]:
+        token = self.ownership.acquire()
+        if (
+            self._session.state()["cause"] == "released"
+        ):  # nothing went wrong, so there is nothing to acknowledge
+            self._machine.overruled = False
+            self._session.controller.hold()
+        return {"token": token}
 
     def _stop(self, cause: Cause) -> dict[str, Any]:
         self._machine.overruled = True
@@ -151,7 +169,9 @@ class Server:
         }
 
 
-def _reply(envelope: list[bytes], text: bytes, answer: Callable[[], dict[str, Any] | None]) -> list[bytes] | None:
+def _reply(
+    envelope: list[bytes], text: bytes, answer: Callable[[], dict[str, Any] | None]
+) -> list[bytes] | None:
     try:
         if (result := answer()) is None:
             return None
@@ -159,5 +179,9 @@ def _reply(envelope: list[bytes], text: bytes, answer: Callable[[], dict[str, An
     except Exception as error:  # whatever one request does, the others must still be served
         if not isinstance(error, InputError | RunError):
             traceback.print_exc()
-        content = {"ok": False, "error": str(error), "kind": "input" if isinstance(error, InputError) else "failure"}
+        content = {
+            "ok": False,
+            "error": str(error),
+            "kind": "input" if isinstance(error, InputError) else "failure",
+        }
     return [*envelope, msgspec.json.encode({"id": messages.request_id(text), **content})]

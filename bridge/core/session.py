@@ -49,7 +49,7 @@ class Session:
         self._pass(IDLE_CHECK)
         while self._mode() == Mode.STARTING:
             self._pass(self.controller.period)
-        self.event("started", fast=self.fast, granted=self.granted)
+        self.event("started", fast=self.fast, granted=self.granted, unix_time=time.time())
 
     def state(self) -> dict[str, Any]:
         return self._describer.state(self._newest())
@@ -66,7 +66,9 @@ class Session:
     @property
     def recording_failure(self) -> str:
         lost = self._machine.lost_rows
-        return self.recorder.failure or (f"{lost} ticks were overwritten before they were stored" if lost else "")
+        return self.recorder.failure or (
+            f"{lost} ticks were overwritten before they were stored" if lost else ""
+        )
 
     def drain(self) -> None:
         """Hand the new ticks on. Under the machine's lock, so each is stored after its commands."""

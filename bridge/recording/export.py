@@ -18,7 +18,9 @@ _WORDS = {
 }
 
 
-def export_csv(recording: Recording, path: Path, progress: Callable[[int, int], None] = lambda _done, _all: None) -> int:
+def export_csv(
+    recording: Recording, path: Path, progress: Callable[[int, int], None] = lambda _done, _all: None
+) -> int:
     """Returns the number of rows. Numbers keep every digit; what is missing or not finite is left empty."""
     if path.suffix.lower() == ".mcap" or (path.exists() and path.samefile(recording.path)):
         raise InputError(f"{path} is a recording's name. Give the table another.")
@@ -40,7 +42,9 @@ def export_csv(recording: Recording, path: Path, progress: Callable[[int, int], 
                 for place in whole:
                     row[place] = int(row[place])
             # JSON is CSV but for brackets, quotes and nulls, and msgspec writes floats ten times as fast as csv.
-            file.write(msgspec.json.Encoder().encode_lines(rows).translate(None, b'[]"').replace(b"null", b""))
+            file.write(
+                msgspec.json.Encoder().encode_lines(rows).translate(None, b'[]"').replace(b"null", b"")
+            )
             written += len(rows)
             progress(written, len(widths))
     return written

@@ -33,7 +33,9 @@ class Recording:
         if not isinstance(first, Metadata) or first.name != layout.METADATA_NAME:
             raise InputError(f"{self.path} is not a nudgelab recording.")
         if first.metadata["format"] != str(layout.FORMAT):
-            raise InputError(f"{self.path} has format {first.metadata['format']}, from a newer nudgelab. Upgrade.")
+            raise InputError(
+                f"{self.path} has format {first.metadata['format']}, from a newer nudgelab. Upgrade."
+            )
         self.rig: dict[str, Any] = json.loads(first.metadata["rig"])
         self.build: dict[str, str] = json.loads(first.metadata["build"])
         self.urdf, self.columns = first.metadata["urdf"], first.metadata["columns"].split(",")
@@ -51,7 +53,9 @@ class Recording:
         """Whole columns by name; by default, all."""
         names = names or tuple(self.columns)
         if unknown := [name for name in names if name not in self.columns]:
-            raise InputError(f'{self.path} has no column "{unknown[0]}". {suggestion(unknown[0], self.columns)}')
+            raise InputError(
+                f'{self.path} has no column "{unknown[0]}". {suggestion(unknown[0], self.columns)}'
+            )
         places = [self.columns.index(name) for name in names]
         values = np.concatenate([np.empty((0, len(names))), *(block[:, places] for block in self.blocks())])
         return dict(zip(names, values.T, strict=True))
@@ -64,7 +68,11 @@ class Recording:
         """Commands and blocks of ticks as they were written: each command before the ticks it affects."""
         for topic, content in self._contents():
             if topic != layout.EVENTS:
-                yield content if topic == layout.TICKS else msgspec.json.decode(content, type=layout.StoredCommand)
+                yield (
+                    content
+                    if topic == layout.TICKS
+                    else msgspec.json.decode(content, type=layout.StoredCommand)
+                )
 
     def _records(self) -> Iterator[Any]:
         with self.path.open("rb") as file:
@@ -94,7 +102,9 @@ class Recording:
             stream, size = get_chunk_data_stream(chunk, validate_crc=True)
             records = np.frombuffer(stream.read(size), self._tick_record)
             channels = np.unique(records["channel"]).tolist()
-            if (records["opcode"] == _MESSAGE_OPCODE).all() and [topics.get(id_) for id_ in channels] == [layout.TICKS]:
+            if (records["opcode"] == _MESSAGE_OPCODE).all() and [topics.get(id_) for id_ in channels] == [
+                layout.TICKS
+            ]:
                 yield layout.TICKS, np.array(records["values"])
                 return
         ticks = []

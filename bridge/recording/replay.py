@@ -29,12 +29,18 @@ class Comparison:
     largest_difference: float = 0.0
 
 
-def replay(recording: Recording, law: str | None = None, progress: Callable[[int], None] = lambda _: None) -> Comparison:
+def replay(
+    recording: Recording, law: str | None = None, progress: Callable[[int], None] = lambda _: None
+) -> Comparison:
     """A user's law is code, so it is named by the caller and never taken from the recording."""
     settings = msgspec.convert(recording.rig, Settings)
     if settings.control.law and not law:
-        raise InputError(f"This run used the control law {settings.control.law}. If you trust it, name it with --law.")
-    settings = replace(settings, control=replace(settings.control, law=law), loop=Loop(rate=settings.loop.rate))
+        raise InputError(
+            f"This run used the control law {settings.control.law}. If you trust it, name it with --law."
+        )
+    settings = replace(
+        settings, control=replace(settings.control, law=law), loop=Loop(rate=settings.loop.rate)
+    )
     replayer = _Replayer(Controller(settings, recording.urdf), recording.columns)
     for item in recording.history():
         if isinstance(item, StoredCommand):
@@ -48,7 +54,9 @@ def replay(recording: Recording, law: str | None = None, progress: Callable[[int
 class _Replayer:
     def __init__(self, controller: Controller, columns: list[str]) -> None:
         if columns != list(controller.columns):
-            raise RunError("This recording comes from a version of nudgelab with other columns. Replay it with that one.")
+            raise RunError(
+                "This recording comes from a version of nudgelab with other columns. Replay it with that one."
+            )
         self._machine, self._tick = controller.machine, columns.index("tick")
         self._inputs = [columns.index(name) for name in input_columns(controller.envelope.arm.joints)]
         self._names = [name for name in columns if name not in TIMING_COLUMNS]
@@ -62,9 +70,13 @@ class _Replayer:
             now = self._machine.ticks
             while self.commands and self.commands[0].tick <= now:
                 self._submit(self.commands.popleft())
-            count = min(self.commands[0].tick - now if self.commands else len(rows), len(rows), ROW_SLOTS // 2)
+            count = min(
+                self.commands[0].tick - now if self.commands else len(rows), len(rows), ROW_SLOTS // 2
+            )
             if rows[count - 1, self._tick] != now + count - 1:
-                raise RunError(f"The recording lost ticks soon after tick {now}, so it cannot be replayed further.")
+                raise RunError(
+                    f"The recording lost ticks soon after tick {now}, so it cannot be replayed further."
+                )
             self._machine.replay(rows[:count, self._inputs])
             self._compare(rows[:count, self._recorded], self._machine.drain()[:, self._computed])
             rows = rows[count:]
@@ -74,7 +86,9 @@ class _Replayer:
         try:
             self._machine.submit(Command(Kind[stored.kind.upper()], stored.option, values, payload))
         except InputError:
-            raise RunError(f"The replay had diverged by tick {stored.tick}: {self.comparison.first_difference}") from None
+            raise RunError(
+                f"The replay had diverged by tick {stored.tick}: {self.comparison.first_difference}"
+            ) from None
 
     def _compare(self, recorded: Array, computed: Array) -> None:
         comparison = self.comparison

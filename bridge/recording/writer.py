@@ -64,7 +64,9 @@ class Recorder:
         )
         fields = "".join(f"float64 {name}\n" for name in controller.columns).encode()
         self._ticks = self._channel(layout.TICKS, "cdr", "nudgelab/msg/Tick", "ros2msg", fields)
-        self._commands = self._channel(layout.COMMANDS, "json", "nudgelab.Command", "jsonschema", _OBJECT_SCHEMA)
+        self._commands = self._channel(
+            layout.COMMANDS, "json", "nudgelab.Command", "jsonschema", _OBJECT_SCHEMA
+        )
         self._events = self._channel(layout.EVENTS, "json", "nudgelab.Event", "jsonschema", _OBJECT_SCHEMA)
         self._writer.flush()
         self._jobs: queue.Queue[Callable[[], None] | None] = queue.Queue()
@@ -76,7 +78,11 @@ class Recorder:
 
     def command(self, tick: int, command: Command) -> None:
         stored = layout.StoredCommand(
-            tick, command.kind.name.lower(), int(command.option), command.values.tobytes(), command.payload.tobytes()
+            tick,
+            command.kind.name.lower(),
+            int(command.option),
+            command.values.tobytes(),
+            command.payload.tobytes(),
         )
         self._enqueue(partial(self._write_json, self._commands, tick, stored))
 
@@ -87,7 +93,9 @@ class Recorder:
         if sha256 not in self._policies:
             self._policies.add(sha256)
             now = time.time_ns()
-            self._enqueue(partial(self._writer.add_attachment, now, now, f"{sha256}.onnx", "application/onnx", onnx))
+            self._enqueue(
+                partial(self._writer.add_attachment, now, now, f"{sha256}.onnx", "application/onnx", onnx)
+            )
 
     def catch_up(self) -> None:
         self._jobs.join()
@@ -100,7 +108,9 @@ class Recorder:
             self._file.close()
 
     def _channel(self, topic: str, encoding: str, name: str, schema_encoding: str, schema: bytes) -> int:
-        return self._writer.register_channel(topic, encoding, self._writer.register_schema(name, schema_encoding, schema))
+        return self._writer.register_channel(
+            topic, encoding, self._writer.register_schema(name, schema_encoding, schema)
+        )
 
     def _enqueue(self, job: Callable[[], None]) -> None:
         if self._jobs.qsize() > LONGEST_BACKLOG:

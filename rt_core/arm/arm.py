@@ -48,7 +48,12 @@ class Arm:
     """
 
     def __init__(
-        self, model: str | Path = "panda", *, hand: str | None = None, tool: Tool | None = None, urdf: str = ""
+        self,
+        model: str | Path = "panda",
+        *,
+        hand: str | None = None,
+        tool: Tool | None = None,
+        urdf: str = "",
     ) -> None:
         """`model` is a built-in name or the path of a URDF; given the text as `urdf`, it is only a name."""
         self.name = Path(model).stem
@@ -85,13 +90,17 @@ class Arm:
 
     def update(self, q: ArrayLike, dq: ArrayLike) -> None:
         if not _update(self._bench, np.asarray(q), np.asarray(dq)):
-            raise InputError(f"q and dq must each hold {self.joints} values, one per joint of the {self.name}.")
+            raise InputError(
+                f"q and dq must each hold {self.joints} values, one per joint of the {self.name}."
+            )
 
     def hand_path(self, path: ArrayLike) -> Array:
         """The hand's position (rows, 3) for joint positions (rows, n)."""
         path = np.array(path, float, order="C")
         if path.ndim != 2 or path.shape[1] != self.joints:
-            raise InputError(f"a path of the {self.name} has {self.joints} columns, not the shape {path.shape}.")
+            raise InputError(
+                f"a path of the {self.name} has {self.joints} columns, not the shape {path.shape}."
+            )
         positions = np.empty((len(path), 3))
         _trace_hand(self._bench, path, positions)
         return positions

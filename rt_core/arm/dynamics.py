@@ -107,12 +107,17 @@ def _sweep_out(model: Model, dq: Array, dynamics: Dynamics) -> None:
         axis = (ZERO, direction) if link.prismatic else (direction, cross(triple(frame.position), direction))
         own = scale(axis[0], dq[joint]), scale(axis[1], dq[joint])
         spin, drift = velocity = _sum(velocity, own)
-        acceleration = _sum(acceleration, (cross(spin, own[0]), add(cross(spin, own[1]), cross(drift, own[0]))))
+        acceleration = _sum(
+            acceleration, (cross(spin, own[0]), add(cross(spin, own[1]), cross(drift, own[0])))
+        )
 
         first_moment, inertia = _about_origin(link, frame)
         angular, linear = _momentum(link.mass, first_moment, inertia, velocity)
         gyroscopic = add(cross(spin, angular), cross(drift, linear)), cross(spin, linear)
-        _keep(dynamics.forces[joint], _sum(_momentum(link.mass, first_moment, inertia, acceleration), gyroscopic))
+        _keep(
+            dynamics.forces[joint],
+            _sum(_momentum(link.mass, first_moment, inertia, acceleration), gyroscopic),
+        )
         _keep(dynamics.axes[joint], axis)
         put(dynamics.first_moments[joint], first_moment)
         for row in range(3):

@@ -103,7 +103,9 @@ def prepare_inverse(frames: Frames, damping: float, lever: float) -> None:
     """Damp the inverse by `damping` (m^2), counting a radian as `lever` metres."""
     for row in range(6):
         weight = damping if row < 3 else damping / (lever * lever)
-        store_at(frames.inverse_gram, row, hand_twist(frames, load(frames.jacobian, row)) + unit(row) * weight)
+        store_at(
+            frames.inverse_gram, row, hand_twist(frames, load(frames.jacobian, row)) + unit(row) * weight
+        )
     invert(frames.inverse_gram, 6)
 
 
@@ -122,4 +124,6 @@ def null_part(frames: Frames, torque: Lanes) -> Lanes:
 @step
 def joint_step(frames: Frames, hand_step: Lanes, preferred: Lanes) -> Lanes:
     """The joint step nearest to `preferred` that moves the hand by `hand_step`."""
-    return preferred + joint_torque(frames, mix(frames.inverse_gram, hand_step - hand_twist(frames, preferred), 6))
+    return preferred + joint_torque(
+        frames, mix(frames.inverse_gram, hand_step - hand_twist(frames, preferred), 6)
+    )

@@ -183,7 +183,9 @@ def _moving_joint(joint: Element, mount: Array) -> Joint:
     kind = "mimic" if joint.find("mimic") is not None else joint.get("type")
     if kind not in _MOVING:
         raise InputError(f"{_describe(joint)} is a {kind} joint; an arm may have {', '.join(_MOVING)} ones.")
-    lower, upper, speed, effort = (_number(joint, "limit", key) for key in ("lower", "upper", "velocity", "effort"))
+    lower, upper, speed, effort = (
+        _number(joint, "limit", key) for key in ("lower", "upper", "velocity", "effort")
+    )
     if kind == "continuous":
         lower, upper = -math.inf, math.inf
     if lower >= upper:

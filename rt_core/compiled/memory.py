@@ -31,7 +31,8 @@ def _view(context: Any, builder: Any, pointer: Any, length: Any) -> Any:
 def _emit_contents(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     (kind,), (payload,) = signature.args, arguments
     address, length = (
-        context.get_getattr(kind, field)(context, builder, kind, payload, field) for field in ("address", "length")
+        context.get_getattr(kind, field)(context, builder, kind, payload, field)
+        for field in ("address", "length")
     )
     return _view(context, builder, builder.inttoptr(address, ir.DoubleType().as_pointer()), length)
 

@@ -52,7 +52,10 @@ class Record:
         packed = np.dtype(ordered, align=True)
         padding = np.dtype((np.uint8, -packed.itemsize % _CACHE_LINE))
         cls.layout = np.dtype(
-            (np.record, np.dtype(ordered + [("padding", padding)], align=True) if padding.itemsize else packed)
+            (
+                np.record,
+                np.dtype(ordered + [("padding", padding)], align=True) if padding.itemsize else packed,
+            )
         )
 
     @classmethod

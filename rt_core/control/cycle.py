@@ -55,7 +55,9 @@ def _drive(state: ControlState) -> Lanes:
         give_way(spring, reference, state.model, body)
     drive = impedance_torque(spring, gains, reference, body, state.period)
     # A spring that is let go may only add a gentle speed to the reference's own.
-    own_speed = length(hand_twist(reference.frames, load(reference.dq)) * leading(3)) + state.limits.gentle_speed
+    own_speed = (
+        length(hand_twist(reference.frames, load(reference.dq)) * leading(3)) + state.limits.gentle_speed
+    )
     if gains.custom > 0.0:
         if run_law(state.law, body, reference, state.person, drive):
             drive += gains.custom * (load(state.law.torque) - drive)
@@ -79,7 +81,9 @@ def control(state: ControlState, sensed: Sensed) -> None:
             stop(state, Cause.CLIENT_LOST)
         supervise(state)
         steer(state)
-        torque = restrain(_drive(state), state.body, state.limits, state.person) + load(state.body.dynamics.coriolis)
+        torque = restrain(_drive(state), state.body, state.limits, state.person) + load(
+            state.body.dynamics.coriolis
+        )
         if not all_finite(torque):
             stop(state, Cause.TORQUE_NOT_FINITE)
             state.sighted, torque = False, filled(0.0)

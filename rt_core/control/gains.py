@@ -46,6 +46,10 @@ def advance_gains(schedule: Schedule, period: float) -> None:
     if schedule.progress < 1.0:
         schedule.progress = min(schedule.progress + period / BLEND_TIME, 1.0)
         share = smoothstep(schedule.progress)
-        present, start, target = floats_of(schedule.present), floats_of(schedule.start), floats_of(schedule.target)
+        present, start, target = (
+            floats_of(schedule.present),
+            floats_of(schedule.start),
+            floats_of(schedule.target),
+        )
         for index in range(len(present)):
             present[index] = (1.0 - share) * start[index] + share * target[index]

@@ -50,7 +50,9 @@ _ARGUMENTS = (numba.from_dtype(LawState.layout), types.float64[::1])
 
 def _emit_call(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
     convention = context.call_conv
-    pointer = builder.inttoptr(arguments[0], convention.get_function_type(types.none, _ARGUMENTS).as_pointer())
+    pointer = builder.inttoptr(
+        arguments[0], convention.get_function_type(types.none, _ARGUMENTS).as_pointer()
+    )
     status, _ = convention.call_function(builder, pointer, types.none, _ARGUMENTS, arguments[1:])
     return builder.not_(status.is_error)
 

@@ -116,7 +116,9 @@ def supervise(state: ControlState) -> None:
 def _gap_while_following(state: ControlState) -> Lanes:
     deformation, person = state.deformation, state.person
     if person.contact:
-        deform(deformation, load(person.torque), load(person.wrench), state.body.dynamics.frames, state.period)
+        deform(
+            deformation, load(person.torque), load(person.wrench), state.body.dynamics.frames, state.period
+        )
     advance_deformation(deformation, state.period)
     # Reading ahead by the drift's lag puts the bend where the formula has it.
     hand, joints = bend_at(deformation, 1.0 / POSITION_RATE)

@@ -72,7 +72,9 @@ def gap_to_bent_plan(reference: Reference, model: Model, plan_q: Array, hand: La
     place_links(model, plan_q, reference.plan_frames)
     displace(bent, hand, bent)
     error = pose_error(bent, reference.frames.hand)
-    prepare_inverse(reference.frames, BEND_DAMPING + BEND_DAMPING_PER_ERROR * length(error * leading(3)), LEVER)
+    prepare_inverse(
+        reference.frames, BEND_DAMPING + BEND_DAMPING_PER_ERROR * length(error * leading(3)), LEVER
+    )
     return joint_step(reference.frames, error, load(plan_q) + joints - load(reference.q))
 
 

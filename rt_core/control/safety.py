@@ -62,7 +62,9 @@ def _yield_to_person(torque: Lanes, body: Body, limits: Limits, person: Person) 
     strength = length(force)
     into_person = -force / (strength + 1e-12)
     allowed = limits.hand_speed * max(1.0 - strength / limits.drive_force, 0.0)
-    return _ceiling_along(body, torque, into_person, RESPONSE * (allowed - inner(into_person, load(body.twist))))
+    return _ceiling_along(
+        body, torque, into_person, RESPONSE * (allowed - inner(into_person, load(body.twist)))
+    )
 
 
 @step
@@ -92,7 +94,9 @@ def restrain(drive: Lanes, body: Body, limits: Limits, person: Person) -> Lanes:
             row = excess / maximum(load(body.joint_mobility), 1e-9)
             torque += _correction(body, row, inner(row, excess))
         # A joint at its torque limit leaves the rest of the work to the others.
-        torque = clip(torque, load(person.torque) - load(limits.torque), load(person.torque) + load(limits.torque))
+        torque = clip(
+            torque, load(person.torque) - load(limits.torque), load(person.torque) + load(limits.torque)
+        )
         if largest(abs(torque - before)) < 1e-3:
             break
     return torque - load(person.torque)

@@ -7,7 +7,11 @@ from nudgelab.rt_core.control.body import Sensed
 
 
 def input_columns(joints: int) -> list[str]:
-    return ["sequence", "client_lost", *(name for stem in ("q", "dq", "tau_sensed") for name in numbered(stem, joints))]
+    return [
+        "sequence",
+        "client_lost",
+        *(name for stem in ("q", "dq", "tau_sensed") for name in numbered(stem, joints)),
+    ]
 
 
 @step

@@ -22,7 +22,9 @@ class Rehearsal:
         """`t` counts from now, or is on the clock of the next trajectory that is followed."""
         t, at_hand = table.times(), table.has("fx", "fy", "fz")
         if at_hand == any(name.startswith("tau") for name in table.columns):
-            raise InputError(f"{table.name} needs either the columns tau1 to tau{self._joints}, or fx, fy and fz.")
+            raise InputError(
+                f"{table.name} needs either the columns tau1 to tau{self._joints}, or fx, fy and fz."
+            )
         if t[0] == t[-1]:
             raise InputError(f"{table.name} needs a second time: a push lasts from its row until the next.")
         values = table.take(["fx", "fy", "fz"]) if at_hand else table.per_joint("tau", self._joints)
@@ -32,11 +34,18 @@ class Rehearsal:
         script[0].at_hand, script[0].clock = at_hand, math.nan if with_trajectory else 0.0
         self._machine.submit(Command(Kind.PUSH, values=as_floats(script), payload=push_rows(t, values)))
 
-    def grip(self, velocity: tuple[float, float, float], stiffness: float, damping: float, strength: float) -> None:
+    def grip(
+        self, velocity: tuple[float, float, float], stiffness: float, damping: float, strength: float
+    ) -> None:
         """Take hold of the hand and move at `velocity`. Zero stiffness lets go."""
         cell = Grip.cell()
         grip = cell[0]
-        grip.velocity[:3], grip.stiffness, grip.damping, grip.strength = velocity, stiffness, damping, strength
+        grip.velocity[:3], grip.stiffness, grip.damping, grip.strength = (
+            velocity,
+            stiffness,
+            damping,
+            strength,
+        )
         self._machine.submit(Command(Kind.GRIP, values=as_floats(cell)))
 
     def fault(self, *, stale: float = 0.0, nan: float = 0.0) -> None:

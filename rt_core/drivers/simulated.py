@@ -67,7 +67,9 @@ def _rub(arm: SimulatedArm, velocity: Lanes, period: float) -> Lanes:
             grip = arm.dry_friction[joint] * period
             least = -math.inf if arm.q[joint] >= arm.upper[joint] else -grip
             most = math.inf if arm.q[joint] <= arm.lower[joint] else grip
-            impulse = min(max(arm.impulses[joint] - velocity[joint] / arm.inverse_mass[joint, joint], least), most)
+            impulse = min(
+                max(arm.impulses[joint] - velocity[joint] / arm.inverse_mass[joint, joint], least), most
+            )
             velocity += load(arm.inverse_mass, joint) * (impulse - arm.impulses[joint])
             arm.impulses[joint] = impulse
     return velocity

@@ -74,5 +74,7 @@ def touch_torque(touch: Touch, frames: Frames, dq: Lanes, plan_time: float, peri
     stretch = point - hand_position(frames)
     stretch /= max(1.0, grip.stiffness * length(stretch) / grip.strength)
     store(touch.grip_point, hand_position(frames) + stretch)
-    force = grip.stiffness * stretch + grip.damping * (load(grip.velocity) - hand_twist(frames, dq) * leading(3))
+    force = grip.stiffness * stretch + grip.damping * (
+        load(grip.velocity) - hand_twist(frames, dq) * leading(3)
+    )
     return torque + joint_torque(frames, force / max(1.0, length(force) / grip.strength))

@@ -19,7 +19,9 @@ def monotone_cubic(t: Array, values: Array, at: Array) -> Array:
     early, late = 2 * spans[1:] + spans[:-1], spans[1:] + 2 * spans[:-1]
     slopes = np.concatenate([secants[:1], np.zeros_like(before), secants[-1:]])
     same_way = before * after > 0
-    np.divide((early + late) * before * after, early * after + late * before, out=slopes[1:-1], where=same_way)
+    np.divide(
+        (early + late) * before * after, early * after + late * before, out=slopes[1:-1], where=same_way
+    )
 
     piece = np.clip(np.searchsorted(t, at, side="right") - 1, 0, len(t) - 2)
     elapsed = (np.clip(at, t[0], t[-1]) - t[piece])[:, None]

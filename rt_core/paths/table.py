@@ -46,7 +46,9 @@ class Table:
     def per_joint(self, stem: str, joints: int) -> Array:
         found = [name for name in self.columns if re.fullmatch(rf"{stem}\d+", name)]
         if sorted(found) != sorted(numbered(stem, joints)):
-            raise InputError(f"{self.name} has {', '.join(found)}, but this arm needs {stem}1 to {stem}{joints}.")
+            raise InputError(
+                f"{self.name} has {', '.join(found)}, but this arm needs {stem}1 to {stem}{joints}."
+            )
         return self.take(numbered(stem, joints))
 
     def times(self) -> Array:

@@ -31,7 +31,9 @@ class Prepared:
     notes: list[str]
 
 
-def prepare(table: Table, envelope: Envelope, present: Array, orientation: Array, start_at: float | None) -> Prepared:
+def prepare(
+    table: Table, envelope: Envelope, present: Array, orientation: Array, start_at: float | None
+) -> Prepared:
     """`present` and `orientation` are the arm's joints and its hand's quaternion now."""
     t = table.times()
     cartesian = not any(name[0] == "q" and name[1:].isdecimal() for name in table.columns)
@@ -52,7 +54,9 @@ def prepare(table: Table, envelope: Envelope, present: Array, orientation: Array
         if len(values) < len(poses):
             place = ", ".join(f"{value:.3f}" for value in poses[len(values), :3])
             pose = "with that orientation " if table.has(*_QUATERNION) else ""
-            raise refuse(file_t[len(values)], f"the {envelope.arm.name} cannot reach ({place}) m {pose}on this path.")
+            raise refuse(
+                file_t[len(values)], f"the {envelope.arm.name} cannot reach ({place}) m {pose}on this path."
+            )
     q, place = _timed(envelope, file_t, values, table.name)
     if not cartesian and (fault := envelope.outside_workspace(envelope.arm.hand_path(q))):
         raise refuse(place[fault[0]], f"on the way here, {fault[1]}")
@@ -74,7 +78,9 @@ def _joints(table: Table, t: Array, envelope: Envelope, present: Array) -> Array
 def _poses(table: Table, envelope: Envelope, orientation: Array) -> Array:
     position = table.take(["x", "y", "z"])
     if fault := envelope.outside_workspace(position):
-        raise table.error(fault[0], fault[1] + (" Are the values in metres?" if abs(position).max() > 10 else ""))
+        raise table.error(
+            fault[0], fault[1] + (" Are the values in metres?" if abs(position).max() > 10 else "")
+        )
     turns = table.take(_QUATERNION) if table.has(*_QUATERNION) else np.tile(orientation, (len(position), 1))
     sizes = np.linalg.norm(turns, axis=1)
     if len(faults := np.flatnonzero(abs(sizes - 1) > 0.05)):
@@ -88,9 +94,13 @@ def _from(start_at: float | None, t: Array, values: Array, name: str) -> tuple[A
     if start_at is None:
         return t, values
     if not t[0] <= start_at <= t[-1]:
-        raise InputError(f"{name} runs from t = {t[0]:.15g} to {t[-1]:.15g} s, so it cannot start at {start_at:.15g}.")
+        raise InputError(
+            f"{name} runs from t = {t[0]:.15g} to {t[-1]:.15g} s, so it cannot start at {start_at:.15g}."
+        )
     later = t > start_at
-    return np.append(start_at, t[later]), np.vstack([monotone_cubic(t, values, np.array([start_at])), values[later]])
+    return np.append(start_at, t[later]), np.vstack(
+        [monotone_cubic(t, values, np.array([start_at])), values[later]]
+    )
 
 
 def _close_set(t: Array, poses: Array) -> tuple[Array, Array]:

@@ -99,18 +99,27 @@ def _apply(operation: str, x: _Affine, constants: list[Any], attributes: dict[st
             return x.mapped(matrix)
         case "Gemm", [np.ndarray() as matrix, *rest] if not attributes.get("transA"):
             bias = rest[0] * attributes.get("beta", 1.0) if rest and rest[0] is not None else 0.0
-            return x.mapped(attributes.get("alpha", 1.0) * (matrix.T if attributes.get("transB") else matrix), bias)
+            return x.mapped(
+                attributes.get("alpha", 1.0) * (matrix.T if attributes.get("transB") else matrix), bias
+            )
         case "Add" | "Sub", [np.ndarray() as shift]:
             return x.scaled(1.0, shift if operation == "Add" else -shift)
         case "Mul" | "Div", [np.ndarray() as factor]:
             return x.scaled(factor if operation == "Mul" else 1.0 / factor)
         case "Neg", _:
             return x.scaled(-1.0)
-        case "BatchNormalization", [np.ndarray() as gain, np.ndarray() as shift, np.ndarray() as mean, np.ndarray() as variance]:
+        case "BatchNormalization", [
+            np.ndarray() as gain,
+            np.ndarray() as shift,
+            np.ndarray() as mean,
+            np.ndarray() as variance,
+        ]:
             factor = gain / np.sqrt(variance + attributes.get("epsilon", 1e-5))
             return x.scaled(factor, shift - mean * factor)
         case "Relu" | "LeakyRelu", _:
-            return x.activated(Activation.LEAKY, attributes.get("alpha", 0.0 if operation == "Relu" else 0.01))
+            return x.activated(
+                Activation.LEAKY, attributes.get("alpha", 0.0 if operation == "Relu" else 0.01)
+            )
         case "Tanh", _:
             return x.activated(Activation.TANH)
         case "Sigmoid", _:

@@ -53,7 +53,9 @@ def configure_outputs(state: Outputs, outputs: Sequence[AnyOutput], period: floa
     mappings = _mappings(outputs)
     names = [mapping.name for mapping in mappings]
     if len(names) > MAX_OUTPUTS:
-        raise InputError(f"[[outputs]] needs {len(names)} channels, two per light; the limit is {MAX_OUTPUTS}.")
+        raise InputError(
+            f"[[outputs]] needs {len(names)} channels, two per light; the limit is {MAX_OUTPUTS}."
+        )
     if repeated := [mapping.output.name for mapping in mappings if names.count(mapping.name) > 1]:
         raise InputError(f'[[outputs]] has two of one kind named "{repeated[0]}".')
     state.count = len(names)
@@ -73,7 +75,9 @@ def map_signals(outputs: Outputs, signal: Array, signals: int, values: Array) ->
             channel.level = values[index] = 0.0
             continue
         wanted = min(max(0.5 + 0.5 * signal[channel.signal], 0.0), 1.0)
-        channel.level = min(max(wanted, channel.level - channel.largest_step), channel.level + channel.largest_step)
+        channel.level = min(
+            max(wanted, channel.level - channel.largest_step), channel.level + channel.largest_step
+        )
         if channel.geometric:
             value = channel.low * (channel.high / channel.low) ** channel.level
         else:

@@ -56,7 +56,9 @@ class Policy:
         self.hidden_size = int(metadata[HIDDEN_KEY]) if metadata.get(HIDDEN_KEY, "").isdecimal() else None
 
         spreads = np.repeat([0.1, 1.0, 10.0], 8)[:, None]
-        probes = (np.random.default_rng(0).normal(size=(len(spreads), self.inputs)) * spreads).astype(np.float32)
+        probes = (np.random.default_rng(0).normal(size=(len(spreads), self.inputs)) * spreads).astype(
+            np.float32
+        )
         try:
             expected = np.array([self.reference(probe) for probe in probes])
         except Exception as error:  # onnxruntime's errors share no narrower base
@@ -99,7 +101,9 @@ class Policy:
             model = onnx.load_from_string(self.onnx)
             if any(map(uses_external_data, model.graph.initializer)):
                 raise ValueError("its weights are in another file")
-            self.session = onnxruntime.InferenceSession(self.onnx, options, providers=["CPUExecutionProvider"])
+            self.session = onnxruntime.InferenceSession(
+                self.onnx, options, providers=["CPUExecutionProvider"]
+            )
         except Exception as error:  # protobuf's and onnxruntime's errors share no narrower base
             raise InputError(f"The policy is not a usable ONNX model: {error}") from None
         inputs, outputs = self.session.get_inputs(), self.session.get_outputs()
@@ -110,7 +114,9 @@ class Policy:
             )
         *batch, width = inputs[0].shape or [None]
         if not isinstance(width, int) or not 1 <= width <= MAX_STATE + MAX_HIDDEN:
-            raise InputError(f"The policy's input has width {width}; fix it at 1 to {MAX_STATE + MAX_HIDDEN}.")
+            raise InputError(
+                f"The policy's input has width {width}; fix it at 1 to {MAX_STATE + MAX_HIDDEN}."
+            )
         self.inputs, self._input, self._precision = width, inputs[0].name, _PRECISIONS[inputs[0].type]
         self._shape = (1,) * len(batch) + (width,)
         return model

@@ -1,6 +1,8 @@
 """A policy on disk: an ONNX file, and the metadata that nudgelab reads from it."""
 
+import importlib
 from pathlib import Path
+from types import ModuleType
 
 from nudgelab.rt_core.errors import InputError
 from nudgelab.rt_core.files import check_file
@@ -12,13 +14,16 @@ STATE_KEY = "nudgelab.state"
 HIDDEN_KEY = "nudgelab.hidden"
 
 
+def import_onnx() -> ModuleType:
+    """It holds the GIL for half a second, so a client calls this before its heartbeat has to run."""
+    return importlib.import_module("onnx")
+
+
 def policy_bytes(path: Path) -> bytes:
     """The model in one piece, with any weights that its exporter put in a file beside it."""
-    import onnx  # slow to import, and many runs have no policy
-
     check_file(path, MAX_POLICY_BYTES)
     try:
-        whole: bytes = onnx.load(path, format="protobuf").SerializeToString()
+        whole: bytes = import_onnx().load(path, format="protobuf").SerializeToString()
     except Exception as error:  # protobuf's and onnx's errors share no narrower base
         raise InputError(f"{path} is not a readable ONNX file: {error}") from None
     if len(whole) > MAX_POLICY_BYTES:

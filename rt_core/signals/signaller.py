@@ -44,8 +44,15 @@ class Signaller:
         with self._lock:
             if policy is not None:
                 wiring = cell[0]
-                wiring.state_size, wiring.hidden_size, wiring.signals = len(state), len(hidden), policy.signals
-                wiring.state_columns[: len(state)], wiring.hidden[: len(hidden)] = self._columns_of(state), hidden
+                wiring.state_size, wiring.hidden_size, wiring.signals = (
+                    len(state),
+                    len(hidden),
+                    policy.signals,
+                )
+                wiring.state_columns[: len(state)], wiring.hidden[: len(hidden)] = (
+                    self._columns_of(state),
+                    hidden,
+                )
                 if policy.network is None:
                     wiring.signal[: policy.signals] = self._evaluate(policy, state, hidden)
                 else:
@@ -91,5 +98,7 @@ class Signaller:
 
     def _columns_of(self, state: Sequence[str]) -> list[int]:
         if unknown := [name for name in state if name not in self._places]:
-            raise InputError(f'A policy\'s state has no "{unknown[0]}". {suggestion(unknown[0], self._places)}')
+            raise InputError(
+                f'A policy\'s state has no "{unknown[0]}". {suggestion(unknown[0], self._places)}'
+            )
         return [self._places[name] for name in state]

@@ -1,0 +1,11 @@
+"""Fills the kernel cache before the tests start."""
+
+from nudgelab.policies.limit import train_limit
+from nudgelab.rt_core.controller import Controller
+from nudgelab.rt_core.settings import Settings
+from nudgelab.rt_core.warm_up import warm_up
+
+controller = Controller(Settings())
+warm_up(controller)
+controller.envelope.arm.update(controller.envelope.home, controller.envelope.home)
+train_limit(interactions=1)

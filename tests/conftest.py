@@ -1,0 +1,14 @@
+import pytest
+from hypothesis import settings
+
+from nudgelab.policies.limit import train_limit
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def policy(tmp_path_factory):
+    path = tmp_path_factory.mktemp("policy") / "policy.onnx"
+    path.write_bytes(train_limit(interactions=20).onnx)
+    return path

@@ -1,0 +1,46 @@
+import os
+import shutil
+import subprocess
+import sys
+
+from support import ROOT, sway, write_csv
+
+
+def call(*command, **options):
+    result = subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout
+
+
+def sources(folder):
+    return {
+        path.relative_to(folder) for path in folder.rglob("*") if path.is_file() and path.suffix != ".pyc"
+    }
+
+
+def test_a_wheel_and_a_git_url_install_the_same_working_program(tmp_path):
+    copy, pip = tmp_path / "copy", [sys.executable, "-m", "pip"]
+    shutil.copytree(
+        ROOT, copy, ignore=shutil.ignore_patterns(".*", "build", "runs", "*.egg-info", "__pycache__")
+    )
+    identity = ["-c", "user.name=test", "-c", "user.email=test@localhost"]
+    for arguments in (["init"], ["add", "."], [*identity, "commit", "-m", "Copy"]):
+        call("git", *arguments, cwd=copy)
+    call(*pip, "install", "--no-deps", "--target", tmp_path / "git", f"git+{copy.as_uri()}")
+    call(*pip, "wheel", "--no-deps", "--wheel-dir", tmp_path, copy)
+    call(*pip, "install", "--no-deps", "--target", tmp_path / "wheel", *tmp_path.glob("*.whl"))
+    assert sources(tmp_path / "git/nudgelab") == sources(tmp_path / "wheel/nudgelab")
+
+    options = {
+        "cwd": tmp_path,
+        "env": os.environ | {"PYTHONPATH": str(tmp_path / "wheel"), "XDG_CACHE_HOME": str(tmp_path)},
+    }
+    assert str(tmp_path) in call(
+        sys.executable, "-c", "import nudgelab.rt_core as core; print(core.__file__)", **options
+    )
+    program = tmp_path / "wheel/bin/nudgelab"
+    call(program, "init", "lab", **options)
+    trajectory = write_csv(tmp_path / "sway.csv", sway(1))
+    assert "Tracking" in call(
+        program, "run", "lab/rig.toml", "--trajectory", trajectory, "--fast", "--out", "run", **options
+    )

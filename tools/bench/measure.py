@@ -1,0 +1,85 @@
+"""Timing calls, and what a measurement holds."""
+
+import gc
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+import numpy as np
+
+from nudgelab.rt_core.arrays import Array
+from nudgelab.rt_core.loop import LONGEST_SPIN_NS
+from nudgelab.rt_core.realtime import claim_realtime
+
+Result = TypeVar("Result")
+
+RATE = 1000
+BACK_TO_BACK_CALLS = 20_000
+ROUNDS = 10
+"""Contestants take turns, so that a slow spell of the machine falls on all of them."""
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """Samples are in microseconds. `peers` holds only those that are installed."""
+
+    name: str
+    size: str
+    pacing: str
+    ours: Array
+    peers: dict[str, Array] = field(default_factory=dict)
+    target: str = ""
+
+
+def pacing_name(paced: bool) -> str:
+    return "paced at 1 kHz" if paced else "back to back"
+
+
+def like_the_loop(work: Callable[[], Result]) -> Result:
+    """Run in a thread with the loop's priority and CPU."""
+    with ThreadPoolExecutor(1, initializer=claim_realtime, initargs=(None,)) as thread:
+        return thread.submit(work).result()
+
+
+def time_calls(call: Callable[[], object], count: int, *, paced: bool) -> Array:
+    """Paced calls wait as the loop does: asleep, then spinning up to the deadline."""
+    samples, clock = np.empty(count), time.perf_counter_ns
+    deadline = clock()
+    gc.disable()
+    for index in range(count):
+        if paced:
+            deadline = max(deadline + 10**9 // RATE, clock())
+            time.sleep(max(deadline - LONGEST_SPIN_NS - clock(), 0) / 1e9)
+            while clock() < deadline:
+                pass
+        started = clock()
+        call()
+        samples[index] = clock() - started
+    gc.enable()
+    return samples / 1e3
+
+
+def race(
+    name: str,
+    size: str,
+    target: str,
+    ours: Callable[[], object],
+    peers: dict[str, Callable[[], object]],
+    seconds: float,
+) -> list[Measurement]:
+    """Everyone is called from Python, through the same harness."""
+    calls = [ours, *peers.values()]
+
+    def measured(paced: bool) -> Measurement:
+        count = max((round(seconds * RATE) if paced else BACK_TO_BACK_CALLS) // ROUNDS, 1)
+        for call in calls:
+            time_calls(call, 100, paced=False)
+        rounds = [[time_calls(call, count, paced=paced) for call in calls] for _ in range(ROUNDS)]
+        first, *others = np.concatenate(rounds, axis=1)
+        return Measurement(
+            name, size, pacing_name(paced), first, dict(zip(peers, others, strict=True)), target
+        )
+
+    return [measured(False), like_the_loop(lambda: measured(True))]

@@ -1,0 +1,227 @@
+"""The command line. Each command imports what it needs when it runs, which keeps --help quick."""
+
+import logging
+import sys
+from pathlib import Path
+from typing import Annotated, Literal
+
+from cyclopts import App, CycloptsError, Parameter
+
+from nudgelab.rt_core.errors import InputError, RunError
+
+DONE, FAILED, BAD_INPUT = 0, 1, 2
+
+app = App(
+    name="nudgelab",
+    help="A real-time controller for labs that study people working with robots.",
+    default_parameter=Parameter(negative=()),
+    help_format="plaintext",
+    result_action="return_value",
+    suppress_keyboard_interrupt=False,
+)
+train = App(name="train", help="Train a policy offline.")
+app.command(train)
+
+Numbers = Annotated[str | None, Parameter(allow_leading_hyphen=True)]
+
+
+def _numbers(text: str | None, option: str) -> tuple[float, ...]:
+    try:
+        return tuple(float(part) for part in text.split(",")) if text else ()
+    except ValueError:
+        raise InputError(
+            f'{option} takes numbers with commas between, such as 0.4,0.1, not "{text}".'
+        ) from None
+
+
+@app.command
+def demo(
+    *, headless: bool = False, seconds: float = 30.0, fast: bool = False, out: Path | None = None
+) -> None:
+    """Show the whole system on simulated parts.
+
+    Args:
+        headless: Print progress lines instead of the live view.
+        seconds: How long the simulated session lasts.
+        fast: Run as fast as possible instead of in real time.
+        out: Folder for the recording, policy and figure. By default, a new one under runs/.
+    """
+    from nudgelab.tools.demo import run_demo
+
+    run_demo(seconds, out, live=not headless, fast=fast)
+
+
+@app.command
+def init(folder: Path, /) -> None:
+    """Write a commented rig file, a study file and an example script."""
+    from nudgelab.tools.scaffold import write_examples
+
+    write_examples(folder)
+
+
+@app.command
+def run(
+    rig: Path | None = None,
+    /,
+    *,
+    out: Path,
+    trajectory: Path | None = None,
+    pushes: Path | None = None,
+    policy: Path | None = None,
+    hidden: Numbers = None,
+    seconds: float | None = None,
+    start_at: float | None = None,
+    guide: bool = False,
+    lock: str = "",
+    fast: bool = False,
+) -> None:
+    """Run the controller and record it.
+
+    Args:
+        rig: The rig file. Without one, a simulated Panda.
+        out: A folder that holds no recording yet.
+        trajectory: CSV with t and q1..qn, or t, x, y, z and optionally qw, qx, qy, qz.
+        pushes: CSV with t and tau1..taun or fx, fy, fz, on the trajectory's clock. Each row holds until the next.
+        policy: An ONNX policy.
+        hidden: The policy's hidden values, such as 0.4,0.1.
+        seconds: How long to run. By default, until the trajectory or the pushes end.
+        start_at: The time in the trajectory file to start from.
+        guide: Let a person move the arm by hand.
+        lock: Axes to keep fixed while guiding, such as z,rx,ry,rz.
+        fast: Run the simulation as fast as possible instead of in real time.
+    """
+    from nudgelab.tools.run import Job, run_job
+
+    locked = tuple(lock.lower().replace(",", " ").split()) if guide or lock else None
+    run_job(
+        Job(rig, trajectory, pushes, policy, _numbers(hidden, "--hidden"), seconds, start_at, locked),
+        out,
+        fast=fast,
+    )
+
+
+@app.command
+def serve(rig: Path | None = None, /, *, out: Path, fast: bool = False) -> None:
+    """Hold the arm still and take commands over ZeroMQ, until Ctrl-C.
+
+    Args:
+        rig: The rig file. Without one, a simulated Panda.
+        out: A folder that holds no recording yet.
+        fast: Tick only when the client asks.
+    """
+    from nudgelab.tools.run import serve_rig
+
+    serve_rig(rig, out, fast=fast)
+
+
+@app.command
+def stop(where: str, /, *, keys: Path | None = None) -> None:
+    """Stop a running arm.
+
+    Args:
+        where: The run's --out folder, or its tcp:// address.
+        keys: The folder of keys, for TCP.
+    """
+    from nudgelab.bridge import Rig
+
+    with Rig.connect(where, keys=keys) as rig:
+        rig.stop()
+    print("Stopped.")
+
+
+@app.command
+def keys(folder: Path, /) -> None:
+    """Make the CURVE keys that a rig on TCP needs."""
+    from nudgelab.bridge.endpoints import create_keys
+
+    create_keys(folder)
+    print(f"Wrote keys to {folder}. A client needs client.key_secret and server.key from it.")
+
+
+@app.command
+def export(recording: Path, /, *, csv: Path) -> None:
+    """Write a recording as a table with a row per tick.
+
+    Args:
+        recording: A run's --out folder.
+        csv: The file to write.
+    """
+    from nudgelab.tools.recordings import export_recording
+
+    export_recording(recording, csv)
+
+
+@app.command
+def replay(recording: Path, /, *, law: str | None = None) -> None:
+    """Recompute a recording from its inputs, and compare bit for bit.
+
+    Args:
+        recording: A run's --out folder.
+        law: The run's own control law, as file.py:function, if it had one.
+    """
+    from nudgelab.tools.recordings import replay_recording
+
+    replay_recording(recording, law)
+
+
+@train.command
+def limit(
+    *,
+    out: Path,
+    low: Numbers = None,
+    high: Numbers = None,
+    interactions: int = 100,
+    losses: Literal["guided", "paper"] = "guided",
+    seed: int = 0,
+) -> None:
+    """Train a LIMIT policy that signals a hidden goal, with a simulated person.
+
+    Args:
+        out: The ONNX file to write.
+        low: The lower corner of the box of goals, in metres: x, or x,y, or x,y,z. By default 0.25,-0.3.
+        high: The upper corner. By default 0.65,0.3.
+        interactions: How many goals the simulated person looks for.
+        losses: The paper's two losses alone, or with the distance to the goal added.
+        seed: The same seed gives the same file.
+    """
+    from nudgelab.tools.train import train_to_file
+
+    corners = _numbers(low, "--low"), _numbers(high, "--high")
+    train_to_file(out, *corners, interactions=interactions, paper=losses == "paper", seed=seed)
+
+
+@app.command
+def bench(
+    name: Literal["tick", "dynamics", "policy", "jitter", "start"] | None = None,
+    /,
+    *,
+    json: bool = False,
+    seconds: float = 5.0,
+    out: Path | None = None,
+) -> None:
+    """Measure latency and speed, beside the peers that are installed.
+
+    Args:
+        name: One benchmark. By default, all.
+        json: Print only a list of rows.
+        seconds: The length of each paced measurement.
+        out: Folder for the histogram figure. By default, a new one under runs/, or none with --json.
+    """
+    from nudgelab.tools.bench.report import run_benchmarks
+
+    run_benchmarks(name, seconds, out, as_json=json)
+
+
+def main(arguments: list[str] | None = None) -> int:
+    logging.basicConfig(format="%(message)s", force=True)
+    try:
+        app(arguments, exit_on_error=False)
+    except CycloptsError:
+        return BAD_INPUT
+    except KeyboardInterrupt:
+        print("Interrupted.", file=sys.stderr)
+        return FAILED
+    except (InputError, RunError, OSError) as error:
+        print(error, file=sys.stderr)
+        return FAILED if isinstance(error, RunError) else BAD_INPUT
+    return DONE

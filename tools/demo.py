@@ -1,0 +1,115 @@
+"""`nudgelab demo`: a simulated person finds hidden goals by the lights, then pushes the arm off its path."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from nudgelab.bridge import InputError, Rig, State
+from nudgelab.bridge.launcher import require_unused
+from nudgelab.bridge.recording.reader import Recording
+from nudgelab.policies.limit.people import Reader
+from nudgelab.rt_core.arrays import Array
+from nudgelab.rt_core.settings import Settings, Simulation
+from nudgelab.tools.demo_figure import COLUMNS, Search, draw_demo, largest_bend
+from nudgelab.tools.live_view import FRAME_PERIOD, LiveView
+from nudgelab.tools.run import describe_rig
+from nudgelab.tools.summary import summarise
+from nudgelab.tools.terminal import new_run_folder, show_facts
+from nudgelab.tools.train import train_to_file
+
+SHORTEST, LONGEST = 1.0, 3600.0  # s
+START = (0.0, -0.3, 0.0, -2.3, 0.0, 2.0, 0.785)  # the hand 0.46 m out and 0.45 m up
+GOALS_LOW, GOALS_HIGH = (0.32, -0.25), (0.6, 0.25)
+SEARCH_SHARE, SEARCH_TIME = 0.6, 4.0  # of the demo; s a goal
+PERSON_SPEED = 0.2  # m/s
+PERSON_STIFFNESS = 1500.0  # N/m
+SETTLING = 1.5  # s allowed for letting go and for the bend to play out
+PUSH_FORCE, PUSH_TIME = 20.0, 1.0  # N upwards; s
+LOOP_RADIUS, LOOP_SPEED = 0.11, 0.06  # m; m/s
+
+
+@dataclass
+class _Show:
+    rig: Rig
+    view: LiveView
+    random: np.random.Generator
+
+    def search(self, goal: Array, seconds: float, label: str) -> Search:
+        """The person sees only the two strips' brightness."""
+        person, state = Reader(self.random), self.rig.state
+        self.rig.set_hidden(goal)
+        begun = state.t
+        while state.t < begun + seconds - FRAME_PERIOD / 2:
+            seen = 2 * np.array([state.outputs["left_brightness"], state.outputs["right_brightness"]]) - 1
+            self.rig.simulation.grip(
+                [*(PERSON_SPEED * person.act(seen)), 0], stiffness=PERSON_STIFFNESS, strength=30
+            )
+            state = self._frame(label, goal)
+        return Search(goal, begun, state.t, float(np.linalg.norm(state.hand[:2] - goal)))
+
+    def follow_and_push(self, until: float) -> dict[str, Array]:
+        self.rig.simulation.let_go()
+        state = self.rig.sleep(FRAME_PERIOD)
+        seconds = max(until - state.t - SETTLING, 0.3)
+        path = _loop_from(state.hand, seconds)
+        start = max(min(seconds / 3, seconds - PUSH_TIME), 0)
+        push = {"t": [start, start + PUSH_TIME], "fx": [0, 0], "fy": [0, 0], "fz": [PUSH_FORCE, 0]}
+        self.rig.simulation.push(push, with_trajectory=True)
+        self.rig.follow(path)
+        while state.t < until - FRAME_PERIOD / 2:
+            state = self._frame("The arm follows a path; the simulated person pushes it up")
+        return path
+
+    def _frame(self, activity: str, goal: Array | None = None) -> State:
+        state = self.rig.sleep(FRAME_PERIOD)
+        state.raise_if_stopped()
+        self.view.show(state, activity, goal)
+        return state
+
+
+def _loop_from(hand: Array, seconds: float) -> dict[str, Array]:
+    """A level circle through the hand, on the side of the table's middle."""
+    t = np.linspace(0, seconds, round(50 * seconds))
+    inward = np.arctan2(*(np.add(GOALS_LOW, GOALS_HIGH) / 2 - hand[:2])[::-1])
+    sweep = LOOP_SPEED / LOOP_RADIUS * seconds
+    turned = sweep * (t / seconds - np.sin(2 * np.pi * t / seconds) / (2 * np.pi))
+    x, y = (LOOP_RADIUS * (wave(inward) - wave(inward + turned)) for wave in (np.cos, np.sin))
+    return {"t": t, "x": hand[0] + x, "y": hand[1] + y, "z": np.full_like(t, hand[2])}
+
+
+def run_demo(seconds: float, out: Path | None, *, live: bool, fast: bool) -> None:
+    if not SHORTEST <= seconds <= LONGEST:
+        raise InputError(f"--seconds must be from {SHORTEST:.0f} to {LONGEST:,.0f}.")
+    out = out or new_run_folder("demo")
+    require_unused(out)
+    policy, figure = out / "policy.onnx", out / "demo.png"
+    train_to_file(policy)
+    random = np.random.default_rng(1)
+    goals = random.uniform(GOALS_LOW, GOALS_HIGH, (max(int(seconds * SEARCH_SHARE / SEARCH_TIME), 1), 2))
+    with Rig(Settings(simulation=Simulation(start=START)), out=out, fast=fast) as rig:
+        print(describe_rig(rig), flush=True)
+        with LiveView("nudgelab demo: simulated Panda and person", live=live) as view:
+            show, each = _Show(rig, view, random), min(SEARCH_TIME, seconds * SEARCH_SHARE)
+            rig.set_policy(policy, goals[0])
+            rig.guide(locked=["z", "rx", "ry", "rz"])
+            searches = [
+                show.search(
+                    goal, each, f"Hidden goal {number} of {len(goals)}: the simulated person reads the lights"
+                )
+                for number, goal in enumerate(goals, 1)
+            ]
+            path = show.follow_and_push(seconds)
+    recording = Recording(out)
+    ticks = recording.table(*COLUMNS)
+    draw_demo(ticks, searches, float(path["z"][0]), figure, paced=not fast)
+    errors = [1000 * search.error for search in searches]
+    show_facts(
+        {
+            "Goals": f"{len(errors)}; the simulated person ended {np.mean(errors):.0f} mm away on average, {max(errors):.0f} at worst",
+            "Push": f"{PUSH_FORCE:.0f} N bent the path by {100 * largest_bend(ticks, float(path['z'][0])):.1f} cm",
+            **summarise(recording, rig.info["joints"], fast=fast),
+            "Policy": policy,
+            "Figure": figure,
+        }
+    )

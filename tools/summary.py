@@ -1,0 +1,38 @@
+"""What a finished run amounts to, from its recording."""
+
+import numpy as np
+
+from nudgelab.bridge.recording.reader import Recording
+from nudgelab.rt_core.status import Mode
+
+
+def summarise(recording: Recording, joints: int, *, fast: bool) -> dict[str, object]:
+    at = {name: index for index, name in enumerate(recording.columns)}
+    rate = recording.rig["loop"]["rate"]
+    timings, squared_error, followed, touched = [], 0.0, 0, 0
+    for block in recording.blocks():
+        following = block[block[:, at["mode"]] == Mode.FOLLOW]
+        error = (
+            following[:, at["q1"] : at["q1"] + joints] - following[:, at["q_ref1"] : at["q_ref1"] + joints]
+        )
+        squared_error += float((error**2).sum())
+        followed += len(following)
+        touched += int(block[:, at["contact"]].sum())
+        timings.append(block[:, [at["tick_us"], at["late_us"]]].astype(np.float32))
+    tick_us, late_us = np.concatenate(timings).T
+
+    facts: dict[str, object] = {"Ticks": f"{len(tick_us):,} in {len(tick_us) / rate:.1f} s at {rate:,.0f} Hz"}
+    if followed:
+        error_rms = (squared_error / followed / joints) ** 0.5
+        facts["Tracking"] = f"{error_rms:.4f} rad RMS from the reference, over {followed / rate:.1f} s"
+    facts["Contact"] = f"{touched / rate:.1f} s"
+    facts["Tick time"] = _spread(tick_us)
+    if not fast:
+        facts["Lateness"] = f"{_spread(late_us)}; {(late_us > 1e6 / rate).sum()} ticks a whole period late"
+    return facts | {"Recording": recording.path}
+
+
+def _spread(microseconds: np.ndarray) -> str:
+    return "median {:.1f} µs, p99 {:.1f} µs, worst {:.0f} µs".format(
+        *np.percentile(microseconds, [50, 99, 100])
+    )
