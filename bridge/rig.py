@@ -46,7 +46,7 @@ class Rig:
         fast: bool = False,
         command: bool = True,
     ) -> None:
-        """Record into the folder `out`. Without `rig`, a simulated Panda. With `command=False`, leave it to others."""
+        """Record into the folder `out`. Without `rig`, a simulated Panda. `command=False` only hosts."""
         settings = load_rig(Path(rig)) if isinstance(rig, str | Path) else rig or Settings()
         with ExitStack() as opened:
             self.core: CoreProcess | None = CoreProcess(settings, Path(out), fast=fast, meanwhile=import_onnx)
@@ -103,7 +103,7 @@ class Rig:
 
     def guide(self, locked: Sequence[Axis] = ()) -> None:
         """Let a person move the arm, except along the base axes in `locked`: x, y, z, rx, ry, rz."""
-        self._connection.command(messages.Guide((locked,) if isinstance(locked, str) else tuple(locked)))
+        self._connection.command(messages.Guide(tuple(locked)))
 
     def hold(self) -> None:
         """Pause where the arm is. This also ends a stop without moving."""
@@ -202,7 +202,7 @@ class Simulation:
         self._connection.command(request, table.to_bytes())
 
     def grip(self, velocity: ArrayLike = (0, 0, 0), **hand: float) -> None:
-        """A simulated hand takes the arm's and moves at `velocity`; also `stiffness`, `damping`, `strength`."""
+        """A simulated hand holds on and moves at `velocity`. Options: `stiffness`, `damping`, `strength`."""
         self._connection.command(messages.SimulateGrip(_numbers(velocity, "velocity"), **hand))  # type: ignore[arg-type]
 
     def let_go(self) -> None:

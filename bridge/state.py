@@ -50,9 +50,8 @@ class State:
     @classmethod
     def from_message(cls, message: dict[str, Any]) -> Self:
         values: dict[str, Any] = {field.name: message[field.name] for field in fields(cls)}
-        return cls(
-            **values | {name: np.array(value, float) for name, value in values.items() if type(value) is list}
-        )
+        values |= {name: np.array(value, float) for name, value in values.items() if type(value) is list}
+        return cls(**values)
 
 
 def describe_mode(mode: float, cause: float) -> dict[str, Any]:

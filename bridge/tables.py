@@ -23,6 +23,7 @@ TableSource = str | Path | Mapping[str, ArrayLike] | Table
 
 _SEPARATORS = ",;\t| "
 _HEADING = re.compile(r"[#\s]*(?P<name>.*?)\s*(?:[(\[](?P<unit>.*)[)\]])?\s*", re.DOTALL)
+_REMARK = re.compile(r"#(?![A-Z/0]+[!?]|N/A|#)")  # not a spreadsheet's #VALUE!, #N/A or ####
 _SI_UNITS = {"", "-", "s", "sec", "seconds", "m", "rad", "radians", "n", "nm"}
 
 
@@ -70,7 +71,7 @@ def _rows(lines: Iterator[str], separator: str, skipped: int) -> Iterator[tuple[
         map(str.strip, lines) if separator == " " else lines, delimiter=separator, skipinitialspace=True
     )
     for number, cells in enumerate(reader, skipped + 1):
-        if any(map(str.strip, cells)) and not cells[0].startswith("#"):
+        if any(map(str.strip, cells)) and not _REMARK.match(cells[0]):
             yield number, cells
 
 
@@ -86,7 +87,8 @@ def _find_header(lines: Iterator[str], wanted: re.Pattern[str], name: str) -> tu
             if "t" in names and found >= 2 and (separator != " " or 2 * found > len(names)):
                 return number, separator, cells
     raise InputError(
-        f"{name} has no header row that names the time, t, and the other columns. It must be a table saved as UTF-8 CSV."
+        f"{name} has no header row that names the time, t, and the other columns. "
+        "It must be a table saved as UTF-8 CSV."
     )
 
 
@@ -121,6 +123,10 @@ def _read_rows(
         try:
             numbers = list(map(float, picked))
         except ValueError:
+            if count == 0 and all(
+                _name_and_unit(f"({cell.strip('()[] ')})")[1] in _SI_UNITS for cell in picked
+            ):
+                continue  # a row of units
             numbers = [
                 _spelled(cell, f"{name}, row {number}: {column}")
                 for column, cell in zip(places, picked, strict=True)
@@ -133,7 +139,8 @@ def _read_rows(
         values.extend(numbers)
     if len(first_with) == 2:
         raise InputError(
-            f"{name} has commas in numbers (row {first_with['commas']}) and points too (row {first_with['points']}). "
+            f"{name} has commas in numbers (row {first_with['commas']}) "
+            f"and points too (row {first_with['points']}). "
             "Use one decimal mark and no thousands separator."
         )
     return values

@@ -89,6 +89,7 @@ class Controller:
         target = (envelope.home if q is None else envelope.pose("q", q))[None]
         if fault := envelope.outside_workspace(envelope.arm.hand_path(target)):
             raise InputError(f"At that pose {fault[1]}")
+        envelope.check_approach(self.machine.newest()[0].q_ref[: envelope.arm.joints], target[0])
         points = plan_points(np.clip(target, envelope.soft_lower, envelope.soft_upper), np.zeros(1))
         gains = as_floats(self._gains(self._control, self._cartesian_plan))
         self.machine.submit(Command(Kind.MOVE, values=gains, payload=points))

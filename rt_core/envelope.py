@@ -10,7 +10,7 @@ from nudgelab.rt_core.errors import InputError
 from nudgelab.rt_core.settings import Safety, Settings
 
 ROTOR_INERTIA_PER_TORQUE = 0.004
-"""kg m^2 per N m. URDFs leave the motors out; this is our estimate, on the low side, which keeps damping stable."""
+"""kg m^2 per N m. URDFs leave the motors out. Our estimate is low, which keeps damping stable."""
 
 
 class Envelope:
@@ -72,6 +72,15 @@ class Envelope:
             f"the hand is at {'xyz'[axis]} = {hand[row, axis]:.4g} m, outside the workspace's "
             f"{self.box_low[axis]:g} to {self.box_high[axis]:g} ([safety] workspace_min and workspace_max)."
         )
+
+    def check_approach(self, present: Array, start: Array) -> None:
+        """The arm travels to a start in a straight line of joint positions, which must stay in the box."""
+        hand = self.arm.hand_path(np.linspace(present, start, 200))
+        outside = np.maximum(hand - self.box_high, self.box_low - hand).max(axis=1)
+        if outside.max() > max(outside[0], 0) + 0.005 and (
+            fault := self.outside_workspace(hand[[outside.argmax()]])
+        ):
+            raise InputError(f"On the way to the start, {fault[1]} Guide the arm nearer first.")
 
     def _tightened(self, key: str, given: float | Sequence[float] | None, own: Array) -> Array:
         """A rig can lower the maker's limit, or supply one that the URDF lacks."""

@@ -45,7 +45,7 @@ STATE_FIELDS = ("hand", "hand_q", "force", "q", "dq")
 
 def columns(joints: int, outputs: Sequence[str], fields: Sequence[str] = ()) -> dict[str, int]:
     """Each column's name and its place among a row's floats, for all fields or the given ones."""
-    places = {}
+    places: dict[str, int] = {}
     for field in fields or Row.__annotations__:
         layout, offset = Row.layout.fields[field][:2]  # type: ignore[index]
         if field == "outputs":

@@ -40,7 +40,7 @@ EXPLANATIONS = {
     Cause.CLIENT_LOST: "The commanding client's heartbeat stopped: it crashed, froze or lost its link.",
     Cause.STATE_NOT_FINITE: "The robot reported NaN or infinity. Check its driver and sensors.",
     Cause.STATE_STALE: "The robot's state stopped arriving. Check its link.",
-    Cause.LAW_FAILED: "Your control law raised an error or wrote NaN or infinity. Fix it, or change impedance.",
+    Cause.LAW_FAILED: "Your control law raised an error or wrote NaN. Fix it, or change the impedance.",
     Cause.TORQUE_NOT_FINITE: "The computed torque was NaN or infinite. Check the masses in the arm's model.",
     Cause.SIGNAL_NOT_FINITE: "The policy gave NaN or infinity. Set another policy or other hidden values.",
     Cause.POLICY_STALE: "The policy running beside the loop stopped answering. Set another policy.",

@@ -81,7 +81,7 @@ def run(
         rig: The rig file. Without one, a simulated Panda.
         out: A folder that holds no recording yet.
         trajectory: CSV with t and q1..qn, or t, x, y, z and optionally qw, qx, qy, qz.
-        pushes: CSV with t and tau1..taun or fx, fy, fz, on the trajectory's clock. Each row holds until the next.
+        pushes: CSV with t and tau1..taun or fx, fy, fz, on the trajectory's clock.
         policy: An ONNX policy.
         hidden: The policy's hidden values, such as 0.4,0.1.
         seconds: How long to run. By default, until the trajectory or the pushes end.

@@ -48,18 +48,24 @@ class _Show:
             state = self._frame(label, goal)
         return Search(goal, begun, state.t, float(np.linalg.norm(state.hand[:2] - goal)))
 
-    def follow_and_push(self, until: float) -> dict[str, Array]:
+    def follow_and_push(self, until: float) -> float:
+        """Returns the height of the level path."""
         self.rig.simulation.let_go()
         state = self.rig.sleep(FRAME_PERIOD)
         seconds = max(until - state.t - SETTLING, 0.3)
         path = _loop_from(state.hand, seconds)
         start = max(min(seconds / 3, seconds - PUSH_TIME), 0)
-        push = {"t": [start, start + PUSH_TIME], "fx": [0, 0], "fy": [0, 0], "fz": [PUSH_FORCE, 0]}
+        push: dict[str, list[float]] = {
+            "t": [start, start + PUSH_TIME],
+            "fx": [0, 0],
+            "fy": [0, 0],
+            "fz": [PUSH_FORCE, 0],
+        }
         self.rig.simulation.push(push, with_trajectory=True)
         self.rig.follow(path)
         while state.t < until - FRAME_PERIOD / 2:
             state = self._frame("The arm follows a path; the simulated person pushes it up")
-        return path
+        return float(path["z"][0])
 
     def _frame(self, activity: str, goal: Array | None = None) -> State:
         state = self.rig.sleep(FRAME_PERIOD)
@@ -99,15 +105,16 @@ def run_demo(seconds: float, out: Path | None, *, live: bool, fast: bool) -> Non
                 )
                 for number, goal in enumerate(goals, 1)
             ]
-            path = show.follow_and_push(seconds)
+            height = show.follow_and_push(seconds)
     recording = Recording(out)
     ticks = recording.table(*COLUMNS)
-    draw_demo(ticks, searches, float(path["z"][0]), figure, paced=not fast)
+    draw_demo(ticks, searches, height, figure, paced=not fast)
     errors = [1000 * search.error for search in searches]
     show_facts(
         {
-            "Goals": f"{len(errors)}; the simulated person ended {np.mean(errors):.0f} mm away on average, {max(errors):.0f} at worst",
-            "Push": f"{PUSH_FORCE:.0f} N bent the path by {100 * largest_bend(ticks, float(path['z'][0])):.1f} cm",
+            "Goals": f"{len(errors)}; the simulated person ended {np.mean(errors):.0f} mm away on average, "
+            f"{max(errors):.0f} at worst",
+            "Push": f"{PUSH_FORCE:.0f} N bent the path by {100 * largest_bend(ticks, height):.1f} cm",
             **summarise(recording, rig.info["joints"], fast=fast),
             "Policy": policy,
             "Figure": figure,

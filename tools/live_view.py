@@ -17,7 +17,7 @@ from nudgelab.tools.terminal import console
 
 FRAME_PERIOD = 0.05  # s
 LINE_PERIOD = 5.0  # s between progress lines, where nothing can be redrawn
-WIDTH = 40
+WIDTH = 34
 _MODE_COLOURS = {"stopped": "red", "wait": "yellow", "follow": "green", "guide": "cyan"}
 
 

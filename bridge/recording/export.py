@@ -41,7 +41,7 @@ def export_csv(
                     row[place] = spelling[row[place]]
                 for place in whole:
                     row[place] = int(row[place])
-            # JSON is CSV but for brackets, quotes and nulls, and msgspec writes floats ten times as fast as csv.
+            # JSON is CSV but for brackets, quotes and nulls, and msgspec writes floats far faster.
             file.write(
                 msgspec.json.Encoder().encode_lines(rows).translate(None, b'[]"').replace(b"null", b"")
             )

@@ -42,7 +42,7 @@ class Recording:
         # An MCAP message record, so that a chunk of nothing but ticks is read in one go.
         self._tick_record = np.dtype(
             [("opcode", "u1"), ("length", "<u8"), ("channel", "<u2"), ("times_and_cdr", "V24")]
-            + [("values", "<f8", len(self.columns))]  # type: ignore[list-item]
+            + [("values", "<f8", len(self.columns))]
         )
 
     def blocks(self) -> Iterator[Array]:

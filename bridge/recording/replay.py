@@ -96,8 +96,8 @@ class _Replayer:
         if differs.any():
             row, column = np.argwhere(differs)[0]
             comparison.first_difference = comparison.first_difference or (
-                f"at tick {comparison.ticks + row}, {self._names[column]} was {float(recorded[row, column])!r} "
-                f"and is now {float(computed[row, column])!r}"
+                f"at tick {comparison.ticks + row}, {self._names[column]} "
+                f"was {float(recorded[row, column])!r} and is now {float(computed[row, column])!r}"
             )
             comparison.differing_ticks += int(differs.any(axis=1).sum())
             gaps = np.nan_to_num(abs(recorded[differs] - computed[differs]), nan=np.inf)

@@ -141,6 +141,6 @@ class Recorder:
         self._writer.add_message(channel, stamp, msgspec.json.encode(content), stamp)
 
     def _finish(self) -> None:
-        self._writer.finish()  # type: ignore[no-untyped-call]
+        self._writer.finish()
         self._file.flush()
         os.fsync(self._file.fileno())

@@ -66,8 +66,10 @@ def new_networks(state: int, hidden: int, signals: int, random: np.random.Genera
 
 def new_passes(networks: Networks, batch: int = BATCH) -> Passes:
     shape = (networks.person.sizes[-1], batch)
-    rolled_out = (new_pass(network, batch, ROLLOUT) for network in (networks.interface, networks.person))
-    return Passes(*rolled_out, new_pass(networks.decoder, batch), np.zeros(shape), np.zeros(shape))  # type: ignore[call-arg]
+    interface, person = (
+        new_pass(network, batch, ROLLOUT) for network in (networks.interface, networks.person)
+    )
+    return Passes(interface, person, new_pass(networks.decoder, batch), np.zeros(shape), np.zeros(shape))
 
 
 @step

@@ -52,7 +52,7 @@ def train_limit(
     objective: Objective = GUIDED,
     progress: Callable[[int], None] = lambda _done: None,
 ) -> TrainedPolicy:
-    """The state is the hand's first coordinates, the hidden information a goal, and there is a signal per axis."""
+    """The state is the hand's first coordinates and the hidden information a goal; one signal per axis."""
     if not 1 <= len(low) == len(high) <= 3 or not all(
         -1e3 < a < b < 1e3 for a, b in zip(low, high, strict=True)
     ):
@@ -90,7 +90,7 @@ def train_limit(
 def _interact(
     interface: Network, box: Array, count: int, random: np.random.Generator, exploration: float
 ) -> Array:
-    """`count` interactions at once, as (step, field of `Batch`, interaction, axis). The last step is the outcome."""
+    """`count` at once, as (step, field of `Batch`, interaction, axis). The last step is the outcome."""
     person, values = Reader(random), new_pass(interface, count + -count % LANES).values[0]
     state, goal = random.uniform(-box, box, (2, count, len(box)))
     steps = []

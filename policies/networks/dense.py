@@ -3,6 +3,7 @@
 Values are stored one row of the batch per unit, so that sixteen examples move in each instruction.
 """
 
+import math
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
@@ -43,7 +44,7 @@ def new_pass(network: Network, batch: int, passes: int = 1) -> Pass:
     if batch % LANES:
         raise ValueError(f"a batch must be a multiple of {LANES}")
     shape = (passes, int(network.sizes.sum()), batch)
-    return Pass(*(aligned_zeros(np.prod(shape)).reshape(shape) for _ in range(2)))
+    return Pass(*(aligned_zeros(math.prod(shape)).reshape(shape) for _ in range(2)))
 
 
 def layers(network: Network) -> list[tuple[Array, Array]]:

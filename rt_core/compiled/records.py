@@ -26,7 +26,8 @@ def _field_type(annotation: Any) -> np.dtype[Any]:
     if get_origin(annotation) is Annotated:
         _, element, shape = get_args(annotation)
         return np.dtype((_field_type(element), shape))
-    return annotation.layout if issubclass(annotation, Record) else np.dtype(annotation)
+    plain: np.dtype[Any] = annotation.layout if issubclass(annotation, Record) else np.dtype(annotation)
+    return plain
 
 
 def aligned_zeros(count: int, layout: Any = np.float64) -> Any:

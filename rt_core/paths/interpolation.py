@@ -38,3 +38,19 @@ def smoothed(values: Array, sigma: float) -> Array:
     weights = np.exp(-0.5 * (np.arange(-reach, reach + 1) / sigma) ** 2)
     padded = np.pad(values, ((reach, reach), (0, 0)), mode="reflect", reflect_type="odd")
     return np.column_stack([np.convolve(column, weights / weights.sum(), "valid") for column in padded.T])
+
+
+def thinned(t: Array, values: Array, spacing: float, largest_spread: float) -> tuple[Array, Array]:
+    """Average samples that share a span of `spacing`, whose noise would otherwise count as speed.
+
+    The two ends stay, and so do samples that spread too far to be one place.
+    """
+    starts = np.diff((t - t[0]) // spacing, prepend=-1) > 0
+    firsts = np.flatnonzero(starts)
+    spread = (np.maximum.reduceat(values, firsts) - np.minimum.reduceat(values, firsts)).max(axis=1)
+    starts |= (spread > largest_spread)[np.cumsum(starts) - 1]
+    starts[:2] = starts[-1] = True
+    firsts = np.flatnonzero(starts)
+    counts = np.diff(firsts, append=len(t))
+    later = np.add.reduceat(t - np.repeat(t[firsts], counts), firsts) / counts
+    return t[firsts] + later, np.add.reduceat(values, firsts) / counts[:, None]

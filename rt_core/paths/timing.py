@@ -48,4 +48,5 @@ def paces(envelope: Envelope, q: Array, spacing: float) -> Array:
     budget = np.concatenate([[0], np.cumsum(np.minimum(growth[:-1], growth[1:]))])
     rising = np.minimum.accumulate(ceiling - budget) + budget
     falling = np.minimum.accumulate((ceiling + budget)[::-1])[::-1] - budget
-    return np.sqrt(np.clip(np.minimum(rising, falling), SLOWEST_PACE**2, 1))
+    squared: Array = np.clip(np.minimum(rising, falling), SLOWEST_PACE**2, 1)
+    return np.sqrt(squared)

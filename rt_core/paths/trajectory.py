@@ -9,7 +9,7 @@ from nudgelab.rt_core.arrays import Array
 from nudgelab.rt_core.control.plan import SPACING, plan_points
 from nudgelab.rt_core.envelope import Envelope
 from nudgelab.rt_core.errors import InputError
-from nudgelab.rt_core.paths.interpolation import monotone_cubic, smoothed
+from nudgelab.rt_core.paths.interpolation import monotone_cubic, smoothed, thinned
 from nudgelab.rt_core.paths.inverse import solve_path
 from nudgelab.rt_core.paths.table import MAX_SECONDS, Table
 from nudgelab.rt_core.paths.timing import paces, shortest_times
@@ -17,6 +17,7 @@ from nudgelab.rt_core.paths.timing import paces, shortest_times
 SMOOTHING = 0.025  # s: removes sensor noise, and moves a path by at most 3 mrad
 JUMP = 2.0
 """A step this many times too fast is stretched before smoothing, which would otherwise cut it short."""
+ONE_PLACE = 0.04  # rad or m
 POSE_STEP = 0.005  # m, or half-angle in rad, between the poses that are solved
 NOTICEABLE_DELAY = 0.05  # s
 
@@ -44,6 +45,7 @@ def prepare(
     if len(clashes := np.flatnonzero(repeated[1:] & np.diff(values, axis=0).any(axis=1))):
         raise table.error(clashes[0] + 1, f"t is {t[clashes[0]]:.15g} s again, with another position.")
     file_t, values = _from(start_at, t[~repeated], values[~repeated], table.name)
+    file_t, values = thinned(file_t, values, SPACING, ONE_PLACE)
 
     def refuse(time: float, message: str) -> InputError:
         return table.error(min(int(np.searchsorted(t, time)), len(t) - 1), message)
@@ -52,14 +54,15 @@ def prepare(
         file_t, poses = _close_set(file_t, values)
         values = solve_path(envelope, poses, present, oriented=table.has(*_QUATERNION))
         if len(values) < len(poses):
-            place = ", ".join(f"{value:.3f}" for value in poses[len(values), :3])
+            point = ", ".join(f"{value:.3f}" for value in poses[len(values), :3])
             pose = "with that orientation " if table.has(*_QUATERNION) else ""
             raise refuse(
-                file_t[len(values)], f"the {envelope.arm.name} cannot reach ({place}) m {pose}on this path."
+                file_t[len(values)], f"the {envelope.arm.name} cannot reach ({point}) m {pose}on this path."
             )
     q, place = _timed(envelope, file_t, values, table.name)
     if not cartesian and (fault := envelope.outside_workspace(envelope.arm.hand_path(q))):
         raise refuse(place[fault[0]], f"on the way here, {fault[1]}")
+    envelope.check_approach(present, q[0])
     seconds = (len(q) - 1) * SPACING
     return Prepared(plan_points(q, place), cartesian, seconds, _delay_notes(table.name, place, seconds))
 
@@ -126,7 +129,7 @@ def _timed(envelope: Envelope, file_t: Array, q: Array, name: str) -> tuple[Arra
 
     pace = paces(envelope, path, grid[1])
     real = np.concatenate([[0], np.cumsum(2 * grid[1] / (pace[1:] + pace[:-1]))])
-    ticks = np.arange(_steps(real[-1], name) + 1) * SPACING
+    ticks = SPACING * np.arange(_steps(real[-1], name) + 1, dtype=np.float64)
     reached = monotone_cubic(real, grid[:, None], ticks)[:, 0]
     return monotone_cubic(grid, path, reached), np.interp(reached, stretched, file_t)
 

@@ -29,11 +29,13 @@ class _Affine:
     bias: Array
     sigmoid_of: "_Affine | None" = None
 
+    def __post_init__(self) -> None:
+        if not 1 <= len(self.bias) <= MAX_WIDTH:
+            raise NotDenseError(f"it has a layer that is empty or wider than {MAX_WIDTH}")
+
     def mapped(self, matrix: Array, shift: Any = 0.0) -> "_Affine":
         if matrix.ndim != 2 or matrix.shape[0] != len(self.bias):
             raise NotDenseError("it multiplies something other than one row of values")
-        if matrix.shape[1] > MAX_WIDTH:
-            raise NotDenseError(f"it has a layer wider than {MAX_WIDTH}")
         return _Affine(self.layers, self.weights @ matrix, self.bias @ matrix).scaled(1.0, shift)
 
     def scaled(self, factor: Any, shift: Any = 0.0) -> "_Affine":
@@ -76,10 +78,24 @@ def _evaluate(operation: str, operands: list[Any], attributes: dict[str, Any]) -
         for value, gate in (varying, varying[::-1]):
             if gate.sigmoid_of is value:
                 return value.activated(Activation.SILU)
+    if len(varying) == len(operands) > 1 and all(part.layers is varying[0].layers for part in varying):
+        return _joined(operation, varying)
     if operation in ("Add", "Mul") and operands[0] is not varying[0]:
         operands = operands[::-1]
     if len(varying) == 1 and operands[0] is varying[0]:
         return _apply(operation, varying[0], operands[1:], attributes)
+    raise NotDenseError(f"its {operation} joins two branches")
+
+
+def _joined(operation: str, parts: list[_Affine]) -> _Affine:
+    """Affine functions of one activation, as in goal minus position."""
+    first, second = parts[:2]
+    if operation == "Concat":
+        weights = np.hstack([part.weights for part in parts])
+        return _Affine(first.layers, weights, np.hstack([part.bias for part in parts]))
+    if operation in ("Add", "Sub") and len(first.bias) == len(second.bias):
+        second = second.scaled(1.0 if operation == "Add" else -1.0)
+        return _Affine(first.layers, first.weights + second.weights, first.bias + second.bias)
     raise NotDenseError(f"its {operation} joins two branches")
 
 
@@ -133,6 +149,12 @@ def _apply(operation: str, x: _Affine, constants: list[Any], attributes: dict[st
             )
         case "Elu", _:
             return x.activated(Activation.ELU, attributes.get("alpha", 1.0))
+        case "Selu", _:
+            elu = x.activated(Activation.ELU, attributes.get("alpha", 1.6732632423543772))
+            return elu.scaled(attributes.get("gamma", 1.0507009873554805))
+        case "Slice", [np.ndarray(size=1) as start, np.ndarray(size=1) as end, *_]:
+            first, last = (int(np.clip(bound.item(), -MAX_WIDTH, MAX_WIDTH)) for bound in (start, end))
+            return x.mapped(np.eye(len(x.bias))[:, first:last])
         case "Softplus", _:
             return x.activated(Activation.SOFTPLUS)
         case "Gelu", _ if attributes.get("approximate", b"none") == b"none":

@@ -27,7 +27,8 @@ def part(random, name, parent, kind):
         f'i{"xyz"[a]}{"xyz"[b]}="{float(inertia[a, b])!r}"' for a in range(3) for b in range(a, 3)
     )
     return f"""
-      <link name="{name}"><inertial>{origins[0]}<mass value="{random.uniform(0.1, 3)}"/><inertia {entries}/></inertial>
+      <link name="{name}"><inertial>{origins[0]}
+        <mass value="{random.uniform(0.1, 3)}"/><inertia {entries}/></inertial>
         <visual><geometry><mesh filename="package://missing/{name}.stl"/></geometry></visual></link>
       <joint name="to_{name}" type="{kind}"><parent link="{parent}"/><child link="{name}"/>{origins[1]}
         <axis xyz="{words(axis / np.linalg.norm(axis))}"/>{LIMIT}</joint>"""

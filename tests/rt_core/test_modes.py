@@ -4,7 +4,7 @@ import pytest
 from nudgelab.bridge.tables import load_table
 from nudgelab.rt_core.errors import InputError
 from nudgelab.rt_core.paths.table import TRAJECTORY_COLUMNS
-from nudgelab.rt_core.settings import Control, Safety, Simulation
+from nudgelab.rt_core.settings import Control, Robot, Safety, Simulation
 from nudgelab.rt_core.status import Cause, Mode
 from support import HOME, Lab, modes, norms, speeds, sway
 
@@ -115,12 +115,24 @@ def test_homing_waits_until_the_person_lets_go():
     np.testing.assert_allclose(lab.run(12).q[-1, :7], HOME, atol=0.01)
 
 
-def test_an_approach_that_the_workspace_blocks_ends_in_a_named_stop():
-    turned = np.eye(7)[0] * 1.5
-    lab = Lab(simulation=Simulation(start=tuple(HOME - turned)), safety=Safety(workspace_max=(0.04, 2, 2)))
-    lab.move_to((HOME + turned).tolist())
-    rows = lab.run(40)
-    assert rows.hand[:, 0].max() < 0.045
+LEVER = """<robot name="lever"><link name="base"/><link name="tip"/>
+  <link name="bar"><inertial><mass value="1"/><origin xyz="0 0 0.2"/></inertial></link>
+  <joint name="pivot" type="revolute"><parent link="base"/><child link="bar"/><axis xyz="0 1 0"/>
+    <limit lower="-1.5" upper="1.5" effort="30" velocity="2"/></joint>
+  <joint name="end" type="fixed"><parent link="bar"/><child link="tip"/><origin xyz="0 0 0.4"/></joint>
+</robot>"""
+
+
+def test_an_approach_through_a_workspace_wall_is_refused_or_ends_in_a_named_stop(tmp_path, monkeypatch):
+    (tmp_path / "lever.urdf").write_text(LEVER)
+    lab = Lab(robot=Robot(str(tmp_path / "lever.urdf"), home=(-1,)), safety=Safety(workspace_max=(2, 2, 0.3)))
+    with pytest.raises(InputError, match="On the way to the start, the hand is at z"):
+        lab.move_to([1.0])
+    # As on resuming after someone has carried the arm to the other side.
+    monkeypatch.setattr(lab.envelope, "check_approach", lambda *_: None)
+    lab.move_to([1.0])
+    rows = lab.run(6)
+    assert rows.hand[:, 2].max() < 0.302
     assert rows.cause[-1] == Cause.START_UNREACHABLE
 
 

@@ -15,7 +15,7 @@ from support import Lab, linear_policy, onnx_model, sway
 ACTIVATIONS = {
     **{
         name: [(name, ["a"], "b")]
-        for name in ("Relu", "Tanh", "Sigmoid", "Elu", "Softplus", "Gelu", "Identity")
+        for name in ("Relu", "Tanh", "Sigmoid", "Elu", "Selu", "Softplus", "Gelu", "Identity")
     },
     "leaky": [("LeakyRelu", ["a"], "b", {"alpha": 0.2})],
     "clip": [("Clip", ["a", "low", "high"], "b")],
@@ -58,6 +58,19 @@ def test_dense_graphs_run_compiled_and_equal_onnxruntime(activation, first, inpu
     assert policy.why_not_compiled == ""
     expected = onnxruntime.InferenceSession(model).run(None, {"x": values[None]})[0][0]
     np.testing.assert_allclose(policy(values.astype(float)), expected, atol=1e-5)
+
+
+def test_goal_minus_position_inside_the_graph_is_still_dense():
+    nodes = [
+        ("Slice", ["x", "zero", "two", "axis"], "place"),
+        ("Slice", ["x", "two", "end", "axis"], "goal"),
+        ("Sub", ["goal", "place"], "error"),
+        ("Concat", ["error", "place"], "both", {"axis": 1}),
+        ("Tanh", ["both"], "y"),
+    ]
+    policy = Policy(onnx_model(nodes, 4, 4, {"zero": [0], "two": [2], "end": [2**63 - 1], "axis": [1]}))
+    assert policy.why_not_compiled == ""
+    np.testing.assert_allclose(policy([0.1, 0.2, 0.5, 0.1]), np.tanh([0.4, -0.1, 0.1, 0.2]))
 
 
 def test_other_graphs_run_in_onnxruntime_and_say_why():

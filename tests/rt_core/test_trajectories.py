@@ -81,6 +81,18 @@ def test_every_arm_follows_positions_and_orientations(model, rate):
     assert (Rotation.from_quat(rows.hand_q[-1], scalar_first=True) * turns[-1].inv()).magnitude() < 0.03
 
 
+@pytest.mark.parametrize("cartesian", [False, True])
+def test_sensor_noise_at_a_kilohertz_is_not_mistaken_for_speed(cartesian):
+    t = np.arange(0, 3, 0.001)
+    clean = ([0.4, 0, 0.5] if cartesian else HOME) + 0.1 * np.sin(t)[:, None]
+    noisy = clean + np.random.default_rng(0).normal(0, 1e-3, clean.shape)
+    plan, rows = followed(
+        Lab(), {"t": t} | (dict(zip("xyz", noisy.T, strict=True)) if cartesian else {"q": noisy})
+    )
+    assert plan.seconds < 3.1
+    assert abs((rows.hand_ref if cartesian else rows.q_ref[:, :7]) - at(rows.plan_t, t, clean)).max() < 0.005
+
+
 def test_two_cartesian_waypoints_give_a_straight_line():
     _, rows = followed(Lab(), {"t": [0, 3], "x": [0.45, 0.45], "y": [-0.3, 0.3], "z": [0.4, 0.4]})
     assert abs(rows.hand_ref[:, [0, 2]] - [0.45, 0.4]).max() < 0.002

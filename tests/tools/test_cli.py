@@ -140,7 +140,8 @@ def test_the_readmes_program_runs(tmp_path, monkeypatch, policy):
 
 
 def test_help_imports_nothing_heavy():
-    code = "import sys; from nudgelab.tools.cli import main; main(['--help']); print({'numpy', 'numba', 'zmq'} & set(sys.modules))"
+    code = "import sys; from nudgelab.tools.cli import main; main(['--help']); "
+    code += "print({'numpy', 'numba', 'zmq'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout.endswith(
         "set()\n"
     )

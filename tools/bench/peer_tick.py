@@ -82,8 +82,15 @@ class PeerTick:
         )
         self.q_plan, self.q_ref, self.dq_ref, self.drift, self.drift_acceleration, self.torque = (
             values[:n].copy()
-            for values in (state.plan.q, state.reference.q, state.reference.dq, state.reference.drift, state.reference.drift_acceleration, state.torque)
-        )  # fmt: skip
+            for values in (
+                state.plan.q,
+                state.reference.q,
+                state.reference.dq,
+                state.reference.drift,
+                state.reference.drift_acceleration,
+                state.torque,
+            )
+        )
         self._place_reference()
         self.levels, self.slew = np.zeros(len(session.output)), 5.0 * self.period
         self.rows, self.count = np.zeros((ticks, 6 * n + 9 + 3 * len(self.levels))), 0
