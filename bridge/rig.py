@@ -27,6 +27,7 @@ from nudgelab.rt_core.settings import Axis, BendSpace, Settings
 from nudgelab.rt_core.signals.policy_file import import_onnx, policy_bytes
 
 POLL_PERIOD = 0.01  # s
+LONG_WAIT = 10.0  # s
 FAST_SLICE = 20.0  # simulated seconds a request, so that Ctrl-C is heard
 
 _log = logging.getLogger("nudgelab")
@@ -73,7 +74,7 @@ class Rig:
             )
         self.granted = msgspec.convert(self.info["granted"], Granted)
         self.simulation = Simulation(connection)
-        self._commands = command
+        self._commands, self._waiting_since = command, self.state.t
         if command:
             import_onnx()
             connection.acquire(self.info["client_timeout"])
@@ -92,6 +93,7 @@ class Rig:
     ) -> float:
         """Travel to the trajectory's start and follow it. Returns how long the trajectory itself takes."""
         table = load_table(trajectory, TRAJECTORY_COLUMNS)
+        start_at = None if start_at is None else _numbers(start_at, "start_at")[0]
         request = messages.Follow(tuple(table.columns), table.name, deformation, start_at)
         return float(self._command_and_note(request, table.to_bytes())["seconds"])
 
@@ -103,7 +105,7 @@ class Rig:
 
     def guide(self, locked: Sequence[Axis] = ()) -> None:
         """Let a person move the arm, except along the base axes in `locked`: x, y, z, rx, ry, rz."""
-        self._connection.command(messages.Guide(tuple(locked)))
+        self._connection.command(messages.Guide(tuple(locked.split() if isinstance(locked, str) else locked)))  # type: ignore[arg-type]
 
     def hold(self) -> None:
         """Pause where the arm is. This also ends a stop without moving."""
@@ -145,9 +147,9 @@ class Rig:
         """Let `seconds` of the rig's time pass. A fast rig runs only in here and in `wait`."""
         return self._pass(seconds, until_idle=False)
 
-    def wait(self, timeout: float = math.inf) -> State:
+    def wait(self, timeout: float | None = None) -> State:
         """Wait until the arm has arrived, or for `timeout`. Raises `StoppedError` if it stopped instead."""
-        state = self._pass(timeout, until_idle=True)
+        state = self._pass(math.inf if timeout is None else timeout, until_idle=True)
         state.raise_if_stopped()
         return state
 
@@ -171,6 +173,13 @@ class Rig:
             _log.warning("%s", note)
         return reply
 
+    def _warn_of(self, state: State) -> None:
+        if state.mode != "wait":
+            self._waiting_since = state.t
+        elif state.t - self._waiting_since > LONG_WAIT:
+            self._waiting_since = math.inf
+            _log.warning("%s", state.explanation)
+
     def _pass(self, seconds: float, *, until_idle: bool) -> State:
         if not seconds >= 0:
             raise InputError(f"Cannot wait for {seconds} seconds.")
@@ -185,6 +194,7 @@ class Rig:
             else:
                 time.sleep(max(min(end - time.monotonic(), POLL_PERIOD), 0))
                 state, seconds = self.state, end - time.monotonic()
+            self._warn_of(state)
             if seconds <= 0 or (until_idle and not state.busy):
                 return state
 

@@ -11,6 +11,7 @@ from nudgelab.rt_core.errors import StoppedError
 from nudgelab.rt_core.status import EXPLANATIONS, Cause, Mode
 
 BUSY_MODES = (Mode.STARTING, Mode.WAIT, Mode.APPROACH, Mode.FOLLOW)
+_WAITING = "The arm waits to be let go. If nobody is touching it, its force bias is off: hold, then tare."
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,7 @@ def describe_mode(mode: float, cause: float) -> dict[str, Any]:
     return {
         "mode": Mode(int(mode)).name.lower(),
         "cause": reason.name.lower() if reason else None,
-        "explanation": EXPLANATIONS[reason],
+        "explanation": _WAITING if mode == Mode.WAIT else EXPLANATIONS[reason],
     }
 
 

@@ -33,6 +33,8 @@ def load_table(source: TableSource, wanted: re.Pattern[str]) -> Table:
         return source
     if isinstance(source, Mapping):
         return _from_arrays(source, wanted)
+    if not isinstance(source, str | Path):
+        raise InputError('A table is a file, or named columns such as {"t": t, "q": q}.')
     path = Path(source)
     with open_text(path, MAX_TABLE_BYTES) as file:
         try:

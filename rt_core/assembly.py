@@ -76,6 +76,7 @@ def _set_limits(limits: Limits, envelope: Envelope) -> None:
     _set_fence(limits.joints, envelope.soft_lower, envelope.soft_upper)
     _set_fence(limits.workspace, envelope.box_low, envelope.box_high)
     limits.joint_speed, limits.torque = _padded(envelope.joint_speed, 1.0), _padded(envelope.torque)
+    limits.rated_torque = _padded(envelope.rating)
     limits.gentle_joint_speed = np.minimum(limits.joint_speed / 2, GENTLE_JOINT_SPEED)
     limits.torque_rate, limits.spring_energy = safety.torque_rate, safety.spring_energy
     limits.drive_force, limits.hand_speed = DRIVE_SHARE * safety.hand_force, safety.hand_speed
@@ -108,6 +109,8 @@ def set_up_simulator(simulator: SimulatedArm, envelope: Envelope, simulation: Si
     start = (
         envelope.home if simulation.start is None else envelope.pose("[simulation] start", simulation.start)
     )
+    if fault := envelope.overloaded(start[None]):
+        raise InputError(f"At its start, {fault[1]}")
     simulator.q, simulator.lower, simulator.upper = _padded(start), _padded(arm.lower), _padded(arm.upper)
     simulator.model = arm.model
     for link in simulator.model.links[: arm.joints]:

@@ -9,6 +9,7 @@ from nudgelab.rt_core.arrays import Array
 from nudgelab.rt_core.errors import InputError
 from nudgelab.rt_core.settings import Safety, Settings
 
+HEAVIEST_LOAD = 0.9  # of a joint's rated torque
 ROTOR_INERTIA_PER_TORQUE = 0.004
 """kg m^2 per N m. URDFs leave the motors out. Our estimate is low, which keeps damping stable."""
 
@@ -73,9 +74,24 @@ class Envelope:
             f"{self.box_low[axis]:g} to {self.box_high[axis]:g} ([safety] workspace_min and workspace_max)."
         )
 
+    def overloaded(self, path: Array) -> tuple[int, str] | None:
+        """The first pose in which gravity leaves a joint too little torque to steer with, and why."""
+        torques = abs(self.arm.gravity_path(path))
+        faults = np.argwhere(torques > HEAVIEST_LOAD * self.rating)
+        if not len(faults):
+            return None
+        row, joint = faults[0]
+        return int(row), (
+            f"joint {joint + 1} needs {torques[row, joint]:.3g} of its {self.rating[joint]:g} N m "
+            "just to carry the arm and its [tool]."
+        )
+
     def check_approach(self, present: Array, start: Array) -> None:
         """The arm travels to a start in a straight line of joint positions, which must stay in the box."""
-        hand = self.arm.hand_path(np.linspace(present, start, 200))
+        way = np.linspace(present, start, 200)
+        if fault := self.overloaded(way[::-1]):
+            raise InputError(f"On the way to the start, {fault[1]}")
+        hand = self.arm.hand_path(way)
         outside = np.maximum(hand - self.box_high, self.box_low - hand).max(axis=1)
         if outside.max() > max(outside[0], 0) + 0.005 and (
             fault := self.outside_workspace(hand[[outside.argmax()]])

@@ -2,7 +2,8 @@
 
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import Any
@@ -20,6 +21,7 @@ from nudgelab.rt_core.realtime import Granted, claim_realtime
 from nudgelab.rt_core.settings import Loop
 
 ANSWER_TIMEOUT = 2.0  # s
+_MOTIONS = (Kind.HOLD, Kind.RESUME, Kind.TARE, Kind.GUIDE, Kind.FOLLOW, Kind.MOVE)
 _PAYLOAD_HOLDERS = {Kind.FOLLOW: "plan", Kind.MOVE: "plan", Kind.POLICY: "network", Kind.PUSH: "pushes"}
 
 
@@ -46,8 +48,7 @@ class Machine:
         )
         self._in_use: dict[str, Array] = {}
         self._thread: threading.Thread | None = None
-        self.lock = threading.RLock()
-        """Held from sending a command until `on_command` has heard of it."""
+        self._lock = threading.RLock()
         self._last_seen = -1, 0.0
         self.last_command_tick = 0
         self.overruled = False
@@ -61,6 +62,19 @@ class Machine:
     @property
     def lost_rows(self) -> int:
         return self._rows.lost
+
+    @contextmanager
+    def exclusive(self) -> Iterator[None]:
+        """Held while a fast loop runs, and from sending a command until `on_command` has heard of it."""
+        ticks = self.ticks
+        while not self._lock.acquire(timeout=ANSWER_TIMEOUT):
+            if ticks == self.ticks:
+                raise RunError(_STALLED)
+            ticks = self.ticks
+        try:
+            yield
+        finally:
+            self._lock.release()
 
     def check_ticking(self) -> None:
         """Raise if a paced loop has not ticked for a while, as far as calls of this can tell."""
@@ -80,10 +94,10 @@ class Machine:
 
     def submit(self, command: Command) -> None:
         """Wait until the loop has taken `command`."""
-        with self.lock:
+        with self.exclusive():
             if count(self._done) != self._sent[0]:
                 raise RunError(_STALLED)
-            if self.overruled and command.kind in (Kind.HOLD, Kind.RESUME):
+            if self.overruled and command.kind in _MOTIONS:
                 raise InputError("A stop arrived after this request, and stands.")
             slot = self.core.commands[self._sent[0] % COMMAND_SLOTS]
             slot.kind, slot.option = command.kind, command.option
@@ -107,7 +121,7 @@ class Machine:
             self.on_command(self.last_command_tick, command)
 
     def advance(self, ticks: int, *, paced: bool = False) -> None:
-        with self.lock:
+        with self.exclusive():
             run(self.cell, ticks, paced)
 
     def replay(self, inputs: Array) -> None:

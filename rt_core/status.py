@@ -31,6 +31,9 @@ class Cause(IntEnum):
     RECORDING_FAILED = 14
     SHUTDOWN = 15
     RELEASED = 16
+    CANNOT_FOLLOW = 17
+    STOP_BUTTON = 18
+    STOP_BUTTON_LOST = 19
 
 
 EXPLANATIONS = {
@@ -49,6 +52,9 @@ EXPLANATIONS = {
     Cause.UNEXPLAINED_LOAD: "The arm was loaded while its force bias was measured. Let go, and check [tool].",
     Cause.START_UNREACHABLE: "The workspace blocks the way to the trajectory. Guide the arm nearer to it.",
     Cause.RECORDING_FAILED: "The recording could not be written in time. Check the disk, and start again.",
+    Cause.CANNOT_FOLLOW: "The arm keeps falling behind with nobody touching it. Check its load and limits.",
+    Cause.STOP_BUTTON: "The stop button was pressed, or its wire is broken.",
+    Cause.STOP_BUTTON_LOST: "The board with the stop button stopped answering.",
     Cause.SHUTDOWN: "The run ended.",
     Cause.RELEASED: "The commanding client finished and left.",
 }

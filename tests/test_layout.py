@@ -7,8 +7,9 @@ from support import ROOT
 MAY_IMPORT = {
     "rt_core": {"rt_core"},
     "policies": {"rt_core", "policies"},
-    "bridge": {"rt_core", "bridge"},
-    "tools": {"rt_core", "policies", "bridge", "tools"},
+    "firmware": {"firmware"},
+    "bridge": {"rt_core", "firmware", "bridge"},
+    "tools": {"rt_core", "policies", "firmware", "bridge", "tools"},
 }
 REFERENCES = {"pinocchio", "mujoco", "scipy", "torch"}
 

@@ -124,7 +124,11 @@ def _on_clock_of(trajectory: Table, pushes: Table) -> Table:
 def _begin(rig: Rig, job: Job, trajectory: Table | None, pushes: Table | None) -> float | None:
     """Returns the time at which the run ends, or None for the trajectory's end."""
     if job.policy:
-        rig.set_policy(job.policy, job.hidden)
+        state = rig.set_policy(job.policy, job.hidden)["state"]
+        print(
+            f"The policy reads {', '.join(state) or 'no state'} and {len(job.hidden)} hidden values.",
+            file=sys.stderr,
+        )
     if pushes:
         rig.simulation.push(pushes, with_trajectory=trajectory is not None)
     if job.guide_locked is not None:

@@ -10,6 +10,7 @@ def summarise(recording: Recording, joints: int, *, fast: bool) -> dict[str, obj
     at = {name: index for index, name in enumerate(recording.columns)}
     rate = recording.rig["loop"]["rate"]
     timings, squared_error, followed, touched = [], 0.0, 0, 0
+    pauses, was_following = 0, False
     for block in recording.blocks():
         following = block[block[:, at["mode"]] == Mode.FOLLOW]
         error = (
@@ -17,6 +18,9 @@ def summarise(recording: Recording, joints: int, *, fast: bool) -> dict[str, obj
         )
         squared_error += float((error**2).sum())
         followed += len(following)
+        is_following = np.append(was_following, block[:, at["mode"]] == Mode.FOLLOW)
+        pauses += int((is_following[:-1] & (block[:, at["mode"]] == Mode.WAIT)).sum())
+        was_following = is_following[-1]
         touched += int(block[:, at["contact"]].sum())
         timings.append(block[:, [at["tick_us"], at["late_us"]]].astype(np.float32))
     tick_us, late_us = np.concatenate(timings).T
@@ -26,6 +30,8 @@ def summarise(recording: Recording, joints: int, *, fast: bool) -> dict[str, obj
         error_rms = (squared_error / followed / joints) ** 0.5
         facts["Tracking"] = f"{error_rms:.4f} rad RMS from the reference, over {followed / rate:.1f} s"
     facts["Contact"] = f"{touched / rate:.1f} s"
+    if pauses:
+        facts["Pauses"] = f"{pauses}, each because the arm was held or fell behind"
     facts["Tick time"] = _spread(tick_us)
     if not fast:
         facts["Lateness"] = f"{_spread(late_us)}; {(late_us > 1e6 / rate).sum()} ticks a whole period late"

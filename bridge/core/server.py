@@ -139,9 +139,8 @@ class Server:
 
     def _acquire(self) -> dict[str, Any]:
         token = self.ownership.acquire()
-        if (
-            self._session.state()["cause"] == "released"
-        ):  # nothing went wrong, so there is nothing to acknowledge
+        # After an orderly release nothing went wrong, so there is nothing to acknowledge.
+        if self._session.state()["cause"] == "released" and not self._working:
             self._machine.overruled = False
             self._session.controller.hold()
         return {"token": token}

@@ -72,14 +72,9 @@ class Session:
 
     def drain(self) -> None:
         """Hand the new ticks on. Under the machine's lock, so each is stored after its commands."""
-        with self._machine.lock:
-            rows = self._machine.drain()
-            if not len(rows):
-                return
-            self._report_changes(rows)
-            self.recorder.ticks(rows)
-            self._publish("state", self._describer.state(rows[-1].tolist()))
-            if self.recording_failure and rows[-1, self._at["mode"]] != Mode.STOPPED:
+        with self._machine.exclusive():
+            self._store_new_ticks()
+            if self.recording_failure and self._mode() != Mode.STOPPED:
                 self.controller.stop(Cause.RECORDING_FAILED)
                 self.event("recording_failed", reason=self.recording_failure)
 
@@ -112,9 +107,15 @@ class Session:
             self.event("loop_stalled", reason=str(error))
         self._closing.set()
         self._machine.quit()
-        self.drain()
+        self._store_new_ticks()
         self.publish_signals()
         self.recorder.close()
+
+    def _store_new_ticks(self) -> None:
+        if len(rows := self._machine.drain()):
+            self._report_changes(rows)
+            self.recorder.ticks(rows)
+            self._publish("state", self._describer.state(rows[-1].tolist()))
 
     def _hand_over(self) -> None:
         self.recorder.catch_up()

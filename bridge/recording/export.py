@@ -11,6 +11,7 @@ from nudgelab.rt_core.errors import InputError
 from nudgelab.rt_core.status import Cause, Mode
 
 _LEFT_OUT = ("unfinished", "sequence", "client_lost", "signals")
+_HEADER_START = b"t,tick,plan_t,"
 _WHOLE_NUMBERS = ("tick", "contact")
 _WORDS = {
     "mode": {float(mode): mode.name.lower() for mode in Mode},
@@ -22,8 +23,10 @@ def export_csv(
     recording: Recording, path: Path, progress: Callable[[int, int], None] = lambda _done, _all: None
 ) -> int:
     """Returns the number of rows. Numbers keep every digit; what is missing or not finite is left empty."""
-    if path.suffix.lower() == ".mcap" or (path.exists() and path.samefile(recording.path)):
-        raise InputError(f"{path} is a recording's name. Give the table another.")
+    if path.is_file() and path.stat().st_size:
+        with path.open("rb") as existing:
+            if existing.read(len(_HEADER_START)) != _HEADER_START:
+                raise InputError(f"{path} exists and is not an earlier export. Give the table another name.")
     widths = recording.table("signals")["signals"]
     unused = numbered("signal", MAX_SIGNALS)[int(widths.max(initial=0)) :]
     names = ["t", *(name for name in recording.columns if name not in ("t", *_LEFT_OUT, *unused))]

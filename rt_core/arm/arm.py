@@ -1,5 +1,6 @@
 """An arm's kinematics and dynamics from Python."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,8 @@ from nudgelab.rt_core.arm.urdf import read_chain
 from nudgelab.rt_core.arrays import Array
 from nudgelab.rt_core.compiled.geometry import Pose, put, triple
 from nudgelab.rt_core.compiled.jit import kernel, long_kernel
-from nudgelab.rt_core.compiled.records import Cell, Record
+from nudgelab.rt_core.compiled.memory import copy_floats
+from nudgelab.rt_core.compiled.records import Cell, Record, Vector
 from nudgelab.rt_core.errors import InputError
 from nudgelab.rt_core.settings import Tool
 
@@ -21,6 +23,7 @@ from nudgelab.rt_core.settings import Tool
 class _Workbench(Record):
     model: Model
     dynamics: Dynamics
+    at_rest: Vector
 
 
 @kernel
@@ -38,6 +41,14 @@ def _trace_hand(cell: Cell[_Workbench], path: Array, positions: Array) -> None:
     for row in range(len(path)):
         place_links(bench.model, path[row], bench.dynamics.frames)
         put(positions[row], triple(bench.dynamics.frames.hand.position))
+
+
+@long_kernel
+def _trace_gravity(cell: Cell[_Workbench], path: Array, torques: Array) -> None:
+    bench = cell[0]
+    for row in range(len(path)):
+        update_dynamics(bench.model, path[row], bench.at_rest, bench.dynamics)
+        copy_floats(bench.dynamics.gravity, torques[row])
 
 
 class Arm:
@@ -96,14 +107,23 @@ class Arm:
 
     def hand_path(self, path: ArrayLike) -> Array:
         """The hand's position (rows, 3) for joint positions (rows, n)."""
+        return self._traced(_trace_hand, path, 3)
+
+    def gravity_path(self, path: ArrayLike) -> Array:
+        """The torques (rows, n) that hold the arm still."""
+        return self._traced(_trace_gravity, path, self.joints)
+
+    def _traced(
+        self, trace: Callable[[Cell[_Workbench], Array, Array], None], path: ArrayLike, width: int
+    ) -> Array:
         path = np.array(path, float, order="C")
         if path.ndim != 2 or path.shape[1] != self.joints:
             raise InputError(
                 f"a path of the {self.name} has {self.joints} columns, not the shape {path.shape}."
             )
-        positions = np.empty((len(path), 3))
-        _trace_hand(self._bench, path, positions)
-        return positions
+        results = np.empty((len(path), width))
+        trace(self._bench, path, results)
+        return results
 
 
 def _shifted(frame: Array, offset: tuple[float, float, float]) -> Array:

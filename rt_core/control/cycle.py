@@ -6,7 +6,7 @@ from nudgelab.rt_core.compiled.lanes import Lanes, filled, leading, load
 from nudgelab.rt_core.compiled.linalg import all_finite, length
 from nudgelab.rt_core.control.body import Sensed, update_body
 from nudgelab.rt_core.control.gains import advance_gains
-from nudgelab.rt_core.control.impedance import give_way, impedance_torque, stretch
+from nudgelab.rt_core.control.impedance import give_way, impedance_torque, strain_by_law, stretch
 from nudgelab.rt_core.control.law import run_law
 from nudgelab.rt_core.control.limits import close_behind
 from nudgelab.rt_core.control.modes import hold_here, steer, stop, supervise
@@ -47,10 +47,12 @@ def _perceive(state: ControlState, sensed: Sensed) -> None:
 
 @step
 def _drive(state: ControlState) -> Lanes:
-    """The law's torque, made soft."""
+    """The law's torque, made safe."""
     gains, spring, reference, body = state.gains.present, state.spring, state.reference, state.body
     advance_gains(state.gains, state.period)
     stretch(spring, gains, reference, body, state.limits)
+    if gains.custom > 0.0:
+        strain_by_law(spring, load(state.law.torque), reference, body, state.limits, state.person.contact)
     if spring.strain > 1.0:
         give_way(spring, reference, state.model, body)
     drive = impedance_torque(spring, gains, reference, body, state.period)
@@ -64,7 +66,7 @@ def _drive(state: ControlState) -> Lanes:
         else:
             stop(state, Cause.LAW_FAILED)
             drive = filled(0.0)
-    return soften(drive, body, state.limits, own_speed)
+    return restrain(soften(drive, body, state.limits, own_speed), body, state.limits, state.person, own_speed)
 
 
 @step
@@ -81,9 +83,7 @@ def control(state: ControlState, sensed: Sensed) -> None:
             stop(state, Cause.CLIENT_LOST)
         supervise(state)
         steer(state)
-        torque = restrain(_drive(state), state.body, state.limits, state.person) + load(
-            state.body.dynamics.coriolis
-        )
+        torque = _drive(state) + load(state.body.dynamics.coriolis)
         if not all_finite(torque):
             stop(state, Cause.TORQUE_NOT_FINITE)
             state.sighted, torque = False, filled(0.0)

@@ -42,6 +42,12 @@ def _lock_error(spring: Spring, gains: Gains, body: Body) -> Lanes:
 
 
 @step
+def _strain(torque: Lanes, energy: float, body: Body, limits: Limits) -> float:
+    force = length(force_on_obstacle(body, torque))
+    return max(force / limits.drive_force, math.sqrt(abs(energy) / limits.spring_energy))
+
+
+@step
 def stretch(spring: Spring, gains: Gains, reference: Reference, body: Body, limits: Limits) -> None:
     frames = body.dynamics.frames
     error = load(reference.q) - load(body.q)
@@ -52,10 +58,17 @@ def stretch(spring: Spring, gains: Gains, reference: Reference, body: Body, limi
     store(spring.torque, torque)
     store(spring.lock_error, lock_error)
     spring.energy = 0.5 * (inner(at_joints, error) + inner(at_hand, hand_error) + inner(at_lock, lock_error))
-    spring.strain = max(
-        length(force_on_obstacle(body, torque)) / limits.drive_force,
-        math.sqrt(abs(spring.energy) / limits.spring_energy),
-    )
+    spring.strain = _strain(torque, spring.energy, body, limits)
+
+
+@step
+def strain_by_law(
+    spring: Spring, law_torque: Lanes, reference: Reference, body: Body, limits: Limits, contact: bool
+) -> None:
+    """A user's law has a stiffness of its own and may lag by design, so only a person can strain it."""
+    error = load(reference.q) - load(body.q)
+    spring.energy = 0.5 * max(inner(law_torque, error), 0.0) if contact else 0.0
+    spring.strain = _strain(law_torque, spring.energy, body, limits) if contact else 0.0
 
 
 @step

@@ -33,7 +33,8 @@ class Limits(Record):
     workspace: Fence
     joint_speed: Vector
     gentle_joint_speed: Vector
-    torque: Vector
+    torque: Vector  # of the command
+    rated_torque: Vector  # of command and gravity together
     torque_rate: float
     drive_force: float
     hand_speed: float

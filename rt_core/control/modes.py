@@ -22,6 +22,7 @@ from nudgelab.rt_core.status import Cause, Mode
 TARE_TIME = 0.2  # s
 LET_GO_TIME = 0.3  # s without contact before the arm moves by itself
 STALL_TIME = 2.0  # s
+MOST_STRUGGLES = 5
 RELIEF_TIME = 1.0  # s
 ARRIVED = 2e-3  # rad
 HELD_FORCE = 0.85  # of the drive force
@@ -74,6 +75,12 @@ def _is_held(state: ControlState) -> bool:
 
 @step
 def _pause_for_person(state: ControlState) -> None:
+    repeated = not state.person.contact and abs(state.plan.clock - state.paused_at) < STALL_TIME
+    state.struggles, state.paused_at = state.struggles + 1 if repeated else 0, state.plan.clock
+    if state.struggles >= MOST_STRUGGLES:
+        state.struggles = 0
+        stop(state, Cause.CANNOT_FOLLOW)
+        return
     enter(state, Mode.WAIT)
     halt(state.reference)
     surplus = 1.0 - HELD_STRAIN / min(max(state.spring.strain, HELD_STRAIN), 1.0)

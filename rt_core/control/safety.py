@@ -15,6 +15,8 @@ from nudgelab.rt_core.control.person import Person
 from nudgelab.rt_core.status import Cause
 
 RESPONSE = 50.0  # 1/s
+BRAKING = 1.5  # m/s^2
+FAULT_MARGIN = 0.2  # m/s or rad/s: the least excess speed that is a fault
 PASSES = 12
 FAULT_OVERRUN = 0.05  # m
 
@@ -68,20 +70,24 @@ def _yield_to_person(torque: Lanes, body: Body, limits: Limits, person: Person) 
 
 
 @step
-def restrain(drive: Lanes, body: Body, limits: Limits, person: Person) -> Lanes:
+def restrain(drive: Lanes, body: Body, limits: Limits, person: Person, own_speed: float) -> Lanes:
     """Keep joint range and speed, workspace and hand speed, against the law and the person alike."""
     frames, hand_speed = body.dynamics.frames, GUARDED_SPEED * limits.hand_speed
     dq, velocity = load(body.dq), load(body.twist) * leading(3)
     low, high = allowed_velocity(limits.joints, load(body.q), GUARDED_SPEED * load(limits.joint_speed))
     hand_low, hand_high = allowed_velocity(limits.workspace, hand_position(frames), filled(hand_speed))
     heading, speed = _heading(body)
+    ceiling = RESPONSE * (hand_speed - speed)
+    if not person.contact and speed > 0.5 * own_speed:
+        # A person may move the hand faster than the arm would; left alone, it is braked.
+        ceiling = min(ceiling, max(RESPONSE * (own_speed - speed), -BRAKING))
 
     torque = drive + load(person.torque)
     for _ in range(PASSES):
         before = torque
         if person.contact:
             torque += _yield_to_person(torque, body, limits, person)
-        torque += _ceiling_along(body, torque, heading, RESPONSE * (hand_speed - speed))
+        torque += _ceiling_along(body, torque, heading, ceiling)
 
         wanted = _hand_acceleration(body, torque)
         excess = wanted - clip(wanted, RESPONSE * (hand_low - velocity), RESPONSE * (hand_high - velocity))
@@ -104,9 +110,9 @@ def restrain(drive: Lanes, body: Body, limits: Limits, person: Person) -> Lanes:
 
 @step
 def send(command: Array, torque: Lanes, gravity: Lanes, limits: Limits, period: float) -> None:
-    """Move `command` towards `torque`, within the motors' limits with or without the robot's gravity."""
-    room = load(limits.torque)
-    torque = clip(torque, -clip(room + gravity, 0.0, room), clip(room - gravity, 0.0, room))
+    """Move `command` towards `torque`, leaving the motors room for the gravity that the robot adds."""
+    room, rated = load(limits.torque), load(limits.rated_torque)
+    torque = clip(torque, -clip(rated + gravity, 0.0, room), clip(rated - gravity, 0.0, room))
     # One factor for all joints keeps the direction, and with it the force cap.
     change = torque - load(command)
     change /= max(1.0, largest(abs(change)) / (limits.torque_rate * period))
@@ -117,7 +123,9 @@ def send(command: Array, torque: Lanes, gravity: Lanes, limits: Limits, period: 
 def overpowered(body: Body, limits: Limits) -> Cause:
     """Whether something has beaten the guards above."""
     _, speed = _heading(body)
-    if max(speed / limits.hand_speed, largest(abs(load(body.dq)) / load(limits.joint_speed))) > FAULT_SPEED:
+    joint_limit = maximum(FAULT_SPEED * load(limits.joint_speed), load(limits.joint_speed) + FAULT_MARGIN)
+    hand_limit = max(FAULT_SPEED * limits.hand_speed, limits.hand_speed + FAULT_MARGIN)
+    if speed > hand_limit or largest(abs(load(body.dq)) - joint_limit) > 0.0:
         return Cause.TOO_FAST
     if overrun(limits.workspace, hand_position(body.dynamics.frames)) > FAULT_OVERRUN:
         return Cause.OUTSIDE_WORKSPACE

@@ -36,4 +36,6 @@ class ControlState(Record):
     state_age: float
     relief: Vector  # how far the reference has yet to back off from someone who holds the arm
     play: float  # how far a guided arm may lead its reference
+    struggles: int  # pauses in a row with nobody touching the arm
+    paused_at: float  # the plan's clock at the last pause
     stalled: float  # for how long an approach has made no progress

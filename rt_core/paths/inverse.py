@@ -7,7 +7,7 @@ from nudgelab.rt_core.arm.model import Model
 from nudgelab.rt_core.arrays import Array
 from nudgelab.rt_core.compiled.geometry import Pose, from_quaternion, pose_error, set_pose, triple
 from nudgelab.rt_core.compiled.jit import long_kernel, step
-from nudgelab.rt_core.compiled.lanes import filled, largest, leading, load, maximum, minimum, store
+from nudgelab.rt_core.compiled.lanes import Lanes, filled, largest, leading, load, maximum, minimum, store
 from nudgelab.rt_core.compiled.linalg import clip, length
 from nudgelab.rt_core.compiled.records import Cell, Record, Vector
 from nudgelab.rt_core.envelope import Envelope
@@ -15,6 +15,7 @@ from nudgelab.rt_core.envelope import Envelope
 POSITION_TOLERANCE = 1e-3  # m
 ANGLE_TOLERANCE = 0.01  # rad
 LOOSE_LEVER = 0.003  # m: an orientation that was not asked for yields to the position
+NO_LEVER = 1e-6  # m: and is given up where that is not enough
 LARGEST_STEP = 0.1  # rad
 LIMIT_ZONE = 0.3  # rad from a limit, within which spare joints move away
 LIMIT_ESCAPE = 0.01  # of the depth in that zone, per point
@@ -32,6 +33,23 @@ class _Solver(Record):
 
 
 @step
+def _step_within_limits(
+    solver: _Solver, error: Lanes, preferred: Lanes, damping: float, lever: float
+) -> Lanes:
+    """A joint that would be pushed past its limit leaves the work to the others."""
+    frames = solver.frames
+    prepare_inverse(frames, damping, lever)
+    change = joint_step(frames, error, preferred)
+    for joint in range(frames.joints):
+        if solver.q[joint] == (solver.upper[joint] if change[joint] > 0.0 else solver.lower[joint]):
+            for row in range(6):
+                frames.jacobian[row, joint] = frames.jacobian_columns[joint, row] = 0.0
+            prepare_inverse(frames, damping, lever)
+            change = joint_step(frames, error, preferred)
+    return change
+
+
+@step
 def _converge(solver: _Solver, iterations: int) -> bool:
     lever, lower, upper = LEVER if solver.oriented else LOOSE_LEVER, load(solver.lower), load(solver.upper)
     q = load(solver.q)
@@ -44,8 +62,11 @@ def _converge(solver: _Solver, iterations: int) -> bool:
         distance, angle = length(error * leading(3)), length(error * (1.0 - leading(3)))
         if moved < 1e-7 or iteration == iterations:
             return distance < POSITION_TOLERANCE and (angle < ANGLE_TOLERANCE or not solver.oriented)
-        prepare_inverse(solver.frames, 1e-5 + distance**2 + (lever * angle) ** 2, lever)
-        change = joint_step(solver.frames, error, preferred)
+        if not solver.oriented and 2 * iteration >= iterations:
+            lever, error = NO_LEVER, error * leading(3)
+        change = _step_within_limits(
+            solver, error, preferred, 1e-5 + distance**2 + (lever * angle) ** 2, lever
+        )
         moved, preferred = largest(abs(change)), filled(0.0)
         store(solver.q, clip(load(solver.q) + change / max(1.0, moved / LARGEST_STEP), lower, upper))
     return False

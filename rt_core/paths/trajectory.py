@@ -62,6 +62,8 @@ def prepare(
     q, place = _timed(envelope, file_t, values, table.name)
     if not cartesian and (fault := envelope.outside_workspace(envelope.arm.hand_path(q))):
         raise refuse(place[fault[0]], f"on the way here, {fault[1]}")
+    if fault := envelope.overloaded(q):
+        raise refuse(place[fault[0]], fault[1])
     envelope.check_approach(present, q[0])
     seconds = (len(q) - 1) * SPACING
     return Prepared(plan_points(q, place), cartesian, seconds, _delay_notes(table.name, place, seconds))
@@ -149,6 +151,6 @@ def _delay_notes(name: str, place: Array, seconds: float) -> list[str]:
     longest = sorted(sorted(stretches, key=len)[-3:], key=min)
     where = ", ".join(f"{place[run[0]]:.2f} to {place[run[-1] + 1]:.2f}" for run in longest)
     return [
-        f"{name} is too fast for the limits and was slowed where needed, by {delay:.2f} s in all"
+        f"{name} was slowed where it passes the limits of speed or acceleration, by {delay:.2f} s in all"
         + (f", mostly at t = {where} s." if where else ".")
     ]

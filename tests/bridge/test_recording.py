@@ -89,7 +89,7 @@ def test_an_export_has_every_tick_and_every_digit(run, tmp_path):
         np.testing.assert_array_equal([float(row[name] or "nan") for row in rows], ticks[name])
     assert (rows[0]["plan_t"], rows[0]["mode"], rows[-1]["mode"]) == ("", "starting", "stopped")
     assert "signal3" not in rows[0]
-    with pytest.raises(InputError, match="recording's name"):
+    with pytest.raises(InputError, match="not an earlier export"):
         export_csv(Recording(run), run / "recording.mcap")
 
 

@@ -3,6 +3,7 @@ import resource
 import signal
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -166,6 +167,33 @@ def test_a_law_that_never_returns_is_reported_and_the_core_still_ends(tmp_path):
     with pytest.raises(RunError, match="stopped ticking"), Rig(settings, out=tmp_path) as rig:
         rig.sleep(60)
     assert not is_running(rig.core.pid)
+
+
+def test_a_fast_run_whose_law_never_returns_can_be_ended_and_keeps_its_ticks(tmp_path):
+    (tmp_path / "law.py").write_text(
+        "def law(state, torque):\n    while state.t > 0.5:\n        torque[0] += 1e-9\n"
+    )
+    rig = Rig(Settings(control=Control(law=f"{tmp_path}/law.py:law")), out=tmp_path, fast=True)
+    with ThreadPoolExecutor() as threads:
+        sleeping = threads.submit(rig.sleep, 2)
+        eventually(lambda: rig.state.tick == 500)
+        rig.core.close()
+        assert isinstance(sleeping.exception(), RunError)
+    assert len(Recording(tmp_path).table("t")["t"]) == 501
+
+
+def test_a_long_wait_for_a_phantom_touch_is_explained(tmp_path, caplog):
+    with Rig(out=tmp_path, fast=True) as rig:
+        rig.simulation.push({"t": [0, 1], "fx": [0, 0], "fy": [0, 0], "fz": [-7, 0]})
+        rig.tare()
+        rig.sleep(2)
+        rig.follow(sway(1))
+        assert rig.wait(15).mode == "wait"
+        assert "hold, then tare" in caplog.text
+        rig.hold()
+        rig.tare()
+        rig.resume()
+        assert rig.wait(15).mode == "hold"
 
 
 def test_ten_kilohertz_keeps_every_tick(tmp_path):

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nudgelab.rt_core.errors import InputError
-from nudgelab.rt_core.settings import Control, Robot, Safety, Simulation
+from nudgelab.rt_core.settings import Control, Robot, Safety, Simulation, Tool
 from nudgelab.rt_core.signals.policy import Policy
 from nudgelab.rt_core.status import Cause, Mode
 from support import DIRECTIONS, HOME, Lab, linear_policy, modes, norms, speeds, sway
@@ -201,6 +201,33 @@ def test_a_failing_law_is_a_named_stop(tmp_path, fault):
     rows = lab_with_law(tmp_path, f"if state.t > 1: {fault}").run(2)
     assert rows.cause[-1] == Cause.LAW_FAILED
     assert np.isfinite(rows.tau).all()
+
+
+def test_a_soft_law_is_not_mistaken_for_a_held_arm_but_a_hand_still_pauses_it(tmp_path):
+    body = "for j in range(len(torque)): torque[j] = 40 * (state.q_ref[j] - state.q[j]) - 3 * state.dq[j]"
+    lab = lab_with_law(tmp_path, body)
+    lab.start(sway(20))
+    assert modes(lab.run(8)) == [Mode.FOLLOW]
+    lab.grip()
+    assert lab.run(4).mode[-1] == Mode.WAIT
+
+
+def test_a_law_with_the_wrong_sign_moves_the_hand_only_gently(tmp_path):
+    body = "for j in range(len(torque)): torque[j] = 1 - 40 * (state.q_ref[j] - state.q[j]) - 3 * state.dq[j]"
+    assert speeds(lab_with_law(tmp_path, body).run(10).hand).max() < 0.3
+
+
+def test_a_load_that_the_motors_cannot_carry_is_refused():
+    with pytest.raises(InputError, match="At its start, joint 2 needs"):
+        Lab(tool=Tool(mass=100))
+    with pytest.raises(InputError, match=r"row 2: joint \d needs"):
+        Lab(tool=Tool(mass=7)).start({"t": [0, 5], "q": [HOME, [0, 1.3, 0, -0.5, 0, 1.8, 0]]})
+
+
+def test_an_arm_too_weak_for_its_trajectory_stops_and_says_so():
+    lab = Lab(safety=Safety(torque=0.3))
+    lab.start(sway(20))
+    assert lab.run(60).cause[-1] == Cause.CANNOT_FOLLOW
 
 
 def test_a_law_that_allocates_is_refused_with_advice(tmp_path):

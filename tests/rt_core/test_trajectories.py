@@ -93,6 +93,18 @@ def test_sensor_noise_at_a_kilohertz_is_not_mistaken_for_speed(cartesian):
     assert abs((rows.hand_ref if cartesian else rows.q_ref[:, :7]) - at(rows.plan_t, t, clean)).max() < 0.005
 
 
+@pytest.mark.parametrize("model", ["panda", "gen3", "jaco2"])
+def test_positions_alone_are_reached_even_where_the_orientation_must_give(model):
+    table, lab = np.loadtxt(recorded("short"), delimiter=",", skiprows=1), Lab(robot=Robot(model=model))
+    positions = Lab().envelope.arm.hand_path(table[:, 1:])
+    lab.start({"t": table[:, 0]} | dict(zip("xyz", positions.T, strict=True)))
+    rows = lab.run(40)
+    assert (rows.mode[-1], rows.plan_t[-1]) == (Mode.HOLD, table[-1, 0])
+    assert (
+        norms(rows.hand_ref - at(rows.plan_t, table[:, 0], positions))[rows.mode == Mode.FOLLOW].max() < 0.005
+    )
+
+
 def test_two_cartesian_waypoints_give_a_straight_line():
     _, rows = followed(Lab(), {"t": [0, 3], "x": [0.45, 0.45], "y": [-0.3, 0.3], "z": [0.4, 0.4]})
     assert abs(rows.hand_ref[:, [0, 2]] - [0.45, 0.4]).max() < 0.002
