@@ -37,6 +37,11 @@ class Stop(Request):
     cause: Literal["requested", "interrupted"] = "requested"
 
 
+class Track(Request):
+    position: settings.Position
+    orientation: tuple[float, float, float, float] = (1.0, 0.0, 0.0, 0.0)
+
+
 class Acquire(Request):
     pass
 
@@ -128,8 +133,8 @@ class SimulateFault(Owned):
 
 
 AnyRequest = (
-    Hello | Status | Stop | Acquire | Heartbeat | Release | Hold | Resume | Tare | Guide | Gains | Move
-    | Follow | Policy | Hidden | Advance | SimulatePushes | SimulateGrip | SimulateFault
+    Hello | Status | Stop | Track | Acquire | Heartbeat | Release | Hold | Resume | Tare | Guide | Gains
+    | Move | Follow | Policy | Hidden | Advance | SimulatePushes | SimulateGrip | SimulateFault
 )  # fmt: skip
 
 _decoder = msgspec.json.Decoder(AnyRequest)

@@ -75,6 +75,7 @@ class Rig:
         self.granted = msgspec.convert(self.info["granted"], Granted)
         self.simulation = Simulation(connection)
         self._commands, self._waiting_since = command, self.state.t
+        self._notices_shown = 0
         if command:
             import_onnx()
             connection.acquire(self.info["client_timeout"])
@@ -143,6 +144,22 @@ class Rig:
     def set_hidden(self, hidden: ArrayLike) -> None:
         self._connection.command(messages.Hidden(_numbers(hidden, "hidden")))
 
+    def track(self, position: ArrayLike, orientation: ArrayLike = (1, 0, 0, 0)) -> None:
+        """Say where the hand is, on a rig with no robot. Any client may."""
+        pose = _numbers(position, "position"), _numbers(orientation, "orientation")
+        self._connection.ask(messages.Track(*pose))  # type: ignore[arg-type]
+
+    def wait_for_button(self, name: str, timeout: float = math.inf) -> bool:
+        """Whether the button was pressed within `timeout` seconds from now."""
+        state = self.state
+        presses, end = state.devices.get("presses", {}), state.t + timeout
+        if name not in presses:
+            raise InputError(f'No button "{name}" is connected. {suggestion(name, presses)}')
+        while state.devices["presses"][name] == presses[name] and state.t < end:
+            state = self.sleep(POLL_PERIOD)
+            state.raise_if_stopped()
+        return bool(state.devices["presses"][name] > presses[name])
+
     def sleep(self, seconds: float) -> State:
         """Let `seconds` of the rig's time pass. A fast rig runs only in here and in `wait`."""
         return self._pass(seconds, until_idle=False)
@@ -174,6 +191,10 @@ class Rig:
         return reply
 
     def _warn_of(self, state: State) -> None:
+        for number, notice in state.devices.get("notices", ()):
+            if number > self._notices_shown:
+                self._notices_shown = number
+                _log.warning("%s", notice)
         if state.mode != "wait":
             self._waiting_since = state.t
         elif state.t - self._waiting_since > LONG_WAIT:

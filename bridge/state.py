@@ -38,6 +38,7 @@ class State:
     outputs: dict[str, float]
     tick_us: float
     late_us: float
+    devices: dict[str, Any]
 
     @property
     def busy(self) -> bool:
@@ -73,7 +74,8 @@ class RowDescriber:
         starts |= {name: (f"{name}_x", 3) for name in ("hand", "hand_ref", "force")}
         starts["hand_orientation"] = ("hand_qw", 4)
         self._vectors = {
-            name: slice(columns[first], columns[first] + size) for name, (first, size) in starts.items()
+            name: slice(columns.get(first, 0), columns.get(first, 0) + size)
+            for name, (first, size) in starts.items()
         }
 
     def signals(self, row: list[float]) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from nudgelab.rt_core.control.plan import load_plan
 from nudgelab.rt_core.control.state import ControlState
 from nudgelab.rt_core.core import COMMAND_SLOTS, CommandSlot, Core
 from nudgelab.rt_core.drivers.touch import load_pushes
+from nudgelab.rt_core.drivers.tracker import take_pose
 from nudgelab.rt_core.status import Cause, Mode
 
 COMMANDS_PER_TICK = 4
@@ -33,6 +34,7 @@ class Kind(IntEnum):
     GRIP = 11  # Grip
     FAULT = 12  # seconds of frozen state, and of NaN
     HIDDEN = 13  # the hidden values
+    TRACK = 14  # the pose of a tracked hand
 
 
 class Refusal(IntEnum):
@@ -99,6 +101,8 @@ def _apply(core: Core, command: CommandSlot) -> Refusal:
     elif kind == Kind.SIGNAL:
         copy_floats(command.values, core.emitter.wiring.signal)
         core.emitter.age = 0.0
+    elif kind == Kind.TRACK:
+        take_pose(core.tracker, state, command.values)
     elif kind == Kind.PUSH:
         copy_floats(command.values, floats_of(touch.script))
         load_pushes(touch, command.payload)

@@ -25,7 +25,7 @@ from nudgelab.rt_core.row import columns
 from nudgelab.rt_core.settings import Axis, BendSpace, Control, Settings
 from nudgelab.rt_core.signals.outputs import configure_outputs
 from nudgelab.rt_core.signals.signaller import Signaller
-from nudgelab.rt_core.status import Cause
+from nudgelab.rt_core.status import Cause, Mode
 
 
 class Controller:
@@ -43,9 +43,14 @@ class Controller:
         # Mostly qx, as for a hand that points down, where qw is near zero and its sign is noise.
         core.orientation[:4] = 0.5, 1.0, 0.0, 0.0
         set_up_simulator(core.simulator, self.envelope, settings.simulation)
+        self.joints = 0 if settings.robot.driver == "none" else self.envelope.arm.joints
+        if not self.joints:
+            state = core.control
+            state.model.joints, state.mode, state.tared, state.sighted = 0, Mode.HOLD, True, True
+            state.body.dynamics.frames.hand.rotation = np.eye(3)
         self.outputs = configure_outputs(core.outputs, settings.outputs, self.period)
-        self.columns = columns(self.envelope.arm.joints, self.outputs)
-        self.signaller = Signaller(self.machine, self.envelope.arm.joints, settings.policy.state)
+        self.columns = columns(self.joints, self.outputs)
+        self.signaller = Signaller(self.machine, self.joints, settings.policy.state)
         self.rehearsal = Rehearsal(self.machine, self.envelope.arm.joints)
         if name := settings.control.law:
             self._law = CompiledLaw(load_object(name), name)
@@ -65,6 +70,13 @@ class Controller:
 
     def guide(self, locked: Collection[Axis] = ()) -> None:
         self.machine.submit(Command(Kind.GUIDE, values=as_floats(guiding_gains(self.envelope, locked))))
+
+    def track(self, position: Sequence[float], orientation: Sequence[float]) -> None:
+        if self.joints:
+            raise InputError('This rig has a robot. A tracker needs [robot] driver = "none".')
+        if abs(np.linalg.norm(orientation) - 1) > 0.05:
+            raise InputError("The orientation must be a quaternion (w, x, y, z) of length 1.")
+        self.machine.submit(Command(Kind.TRACK, values=np.array([*position, *orientation], float)))
 
     def set_gains(self, **changes: Any) -> None:
         """Change fields of the rig's `[control]` section."""

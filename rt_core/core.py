@@ -13,6 +13,7 @@ from nudgelab.rt_core.compiled.ring import Counter
 from nudgelab.rt_core.control.body import Sensed
 from nudgelab.rt_core.control.state import ControlState
 from nudgelab.rt_core.drivers.simulated import SimulatedArm
+from nudgelab.rt_core.drivers.tracker import Tracker
 from nudgelab.rt_core.row import Row
 from nudgelab.rt_core.signals.emitter import Emitter
 from nudgelab.rt_core.signals.outputs import Outputs
@@ -39,6 +40,7 @@ class Core(Record):
     outputs: Outputs
     simulator: SimulatedArm
     orientation: Vector  # the last quaternion recorded
+    tracker: Tracker
     recorded: Payload  # while it lasts, it stands in for the robot
 
     commands: Annotated[NDArray[np.record], CommandSlot, COMMAND_SLOTS]

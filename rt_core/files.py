@@ -1,9 +1,14 @@
-"""Opening users' files, each kind up to its stated size."""
+"""Opening users' files, each kind up to its stated size, and where built files are kept."""
 
+import os
 from pathlib import Path
 from typing import TextIO
 
 from nudgelab.rt_core.errors import InputError
+
+
+def cache_home() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "nudgelab")
 
 
 def check_file(path: Path, max_bytes: int) -> None:

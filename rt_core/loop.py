@@ -21,7 +21,7 @@ LONGEST_CATCH_UP_NS = 100_000_000
 """A simulated arm waits for a late loop. Up to this, the loop makes up the ticks to keep wall time."""
 DOORBELL_PERIOD = 0.001  # s
 
-_eventfd_write = types.ExternalFunction("eventfd_write", types.int32(types.int32, types.uint64))
+eventfd_write = types.ExternalFunction("eventfd_write", types.int32(types.int32, types.uint64))
 
 
 @inline
@@ -31,7 +31,8 @@ def _sense(core: Core, now: int) -> None:
         play_back(core.recorded, state.model.joints, core.sensed)
         return
     plan_time = state.plan.file_time if state.mode == Mode.FOLLOW else math.nan
-    simulate(core.simulator, state.model, load(state.torque), plan_time, state.period, core.sensed)
+    if state.model.joints > 0:
+        simulate(core.simulator, state.model, load(state.torque), plan_time, state.period, core.sensed)
     core.sensed.client_lost = 0 < acquire(core.client_deadline_ns) < now
 
 
@@ -55,8 +56,8 @@ def run(cell: Cell[Core], ticks: int, paced: bool) -> None:
         started = now_ns(core.timespec)
         row = core.rows[core.ticks[0] % ROW_SLOTS]
         tick(core, row)
-        row.late_us = (woke - deadline) / 1e3
+        row.late_us, row.clock = (woke - deadline) / 1e3, started / 1e9
         row.tick_us = (now_ns(core.timespec) - started) / 1e3
         release(core.ticks, core.ticks[0] + 1)
         if paced and core.doorbell >= 0 and core.ticks[0] % ticks_per_ring == 0:
-            _eventfd_write(core.doorbell, 1)
+            eventfd_write(core.doorbell, 1)

@@ -3,10 +3,12 @@
 import ctypes
 import os
 import resource
+from concurrent.futures import ThreadPoolExecutor
 
 from msgspec import Struct
 
 PRIORITY = 80
+HELPER_PRIORITY = 70  # of the threads that carry outputs to devices
 
 _MCL_CURRENT, _MCL_FUTURE, _MCL_ONFAULT = 1, 2, 4
 _PR_SET_TIMERSLACK = 29
@@ -21,6 +23,14 @@ class Granted(Struct, frozen=True):
         priority = f"real-time priority {self.priority}" if self.priority else "no real-time priority"
         cpu = "not pinned" if self.cpu is None else f"pinned to CPU {self.cpu}"
         return f"{priority}, {cpu}, memory {'locked' if self.locked_memory else 'not locked'}"
+
+
+def may_use_priority() -> bool:
+    def attempt() -> None:
+        os.sched_setscheduler(0, os.SCHED_FIFO, os.sched_param(HELPER_PRIORITY))
+
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(attempt).exception() is None
 
 
 def claim_realtime(cpu: int | None) -> Granted:

@@ -37,9 +37,10 @@ class Row(Record):
     outputs: Annotated[Array, np.float64, MAX_OUTPUTS]
     tick_us: float
     late_us: float
+    clock: float  # monotonic seconds at the tick's start
 
 
-TIMING_COLUMNS = ("tick_us", "late_us")
+TIMING_COLUMNS = ("tick_us", "late_us", "clock")
 STATE_FIELDS = ("hand", "hand_q", "force", "q", "dq")
 
 

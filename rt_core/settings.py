@@ -29,7 +29,7 @@ class Section(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
 
 class Robot(Section, frozen=True):
     model: str = "panda"
-    driver: Literal["simulated"] = "simulated"
+    driver: Literal["simulated", "none"] = "simulated"
     address: str | None = None
     hand: str | None = None
     home: tuple[Coordinate, ...] | None = None
@@ -92,14 +92,43 @@ class Policy(Section, frozen=True):
     state: tuple[str, ...] | None = None
 
 
+Name = Annotated[str, Meta(pattern=r"^[a-z][a-z0-9]*(_[a-z0-9]+)*\Z", max_length=40)]
+Pin = Annotated[int, Meta(ge=0)] | Annotated[str, Meta(pattern=r"^[AaDd]\d{1,2}\Z")]
+Byte = Annotated[int, Meta(ge=0, le=255)]
+
+
+class Board(Section, frozen=True):
+    kind: Literal["uno", "nano", "mega"]
+    name: Name = "board"
+    port: str | None = None
+    serial_number: str | None = None
+    usb: Annotated[str, Meta(pattern=r"^[0-9a-fA-F]{4}:[0-9a-fA-F]{4}\Z")] | None = None
+    led_current: Annotated[float, Meta(gt=0, le=16)] = 0.4
+
+
+class Button(Section, frozen=True):
+    name: Name
+    kind: Literal["done", "stop"]
+    pin: Pin
+    board: Name | None = None
+
+
 class Output(Section, frozen=True, tag_field="kind"):
-    name: Annotated[str, Meta(pattern=r"^[a-z][a-z0-9]*(_[a-z0-9]+)*\Z", max_length=40)]
+    name: Name
     signal: Annotated[int, Meta(ge=1, le=16)]
     slew: Annotated[float, Meta(gt=0, le=1000)] = 5.0
 
 
-class Light(Output, frozen=True, tag="light"):
+class Wired(Output, frozen=True):
+    """Without a pin it is only published and recorded."""
+
+    board: Name | None = None
+    pin: Pin | None = None
+
+
+class Light(Wired, frozen=True, tag="light"):
     leds: Annotated[int, Meta(ge=1, le=1000)] = 60
+    colour: tuple[Byte, Byte, Byte] = (0, 255, 0)
     range: tuple[Share, Share] = (0.0, 1.0)
 
 
@@ -108,16 +137,28 @@ Hertz = Annotated[float, Meta(ge=20, le=8000)]
 
 class Pitch(Output, frozen=True, tag="pitch"):
     range: tuple[Hertz, Hertz] = (196.0, 784.0)
+    speaker: str | None = None
+    volume: Annotated[float, Meta(gt=0, le=0.5)] = 0.1
 
 
 Pascals = Annotated[float, Meta(ge=0, le=5 * PASCALS_PER_PSI)]
 
 
-class Pressure(Output, frozen=True, tag="pressure"):
+class Pressure(Wired, frozen=True, tag="pressure"):
     range: tuple[Pascals, Pascals] = (0.0, 20_684.0)
+    ceiling: Pascals = 20_684.0
+    pump: Pin | None = None
+    valve: Pin | None = None
+    dac: Annotated[int, Meta(ge=0x60, le=0x67)] | None = None
+    full_scale: Annotated[float, Meta(ge=1000, le=260_000)] | None = None
+    sensor: Pin | None = None
+    sensor_zero: Annotated[float, Meta(ge=0, le=4)] = 0.2
+    sensor_scale: Annotated[float, Meta(ge=500, le=60_000)] = 11_111.0
+    pump_time: Annotated[float, Meta(ge=0.1, le=120)] = 15.0
+    response_time: Annotated[float, Meta(ge=0.1, le=10)] = 0.5
 
 
-class Vibration(Output, frozen=True, tag="vibration"):
+class Vibration(Wired, frozen=True, tag="vibration"):
     range: tuple[Share, Share] = (0.0, 1.0)
 
 
@@ -147,5 +188,7 @@ class Settings(Section, frozen=True):
     safety: Safety = Safety()
     policy: Policy = Policy()
     outputs: tuple[AnyOutput, ...] = (Light(name="left", signal=1), Light(name="right", signal=2))
+    boards: tuple[Board, ...] = ()
+    buttons: tuple[Button, ...] = ()
     simulation: Simulation = Simulation()
     network: Network = Network()

@@ -12,6 +12,7 @@ from nudgelab.rt_core.compiled.memory import copy_floats, floats_of
 from nudgelab.rt_core.control.cycle import control
 from nudgelab.rt_core.control.modes import stop
 from nudgelab.rt_core.core import Core
+from nudgelab.rt_core.drivers.tracker import watch_tracker
 from nudgelab.rt_core.row import Row
 from nudgelab.rt_core.signals.emitter import infer_signal
 from nudgelab.rt_core.signals.outputs import map_signals
@@ -51,7 +52,8 @@ def _emit(core: Core, row: Row) -> None:
     row.signals, signals = wiring.signals, int(wiring.signals)
     for index in range(MAX_SIGNALS):
         row.signal[index] = wiring.signal[index] if index < signals else math.nan
-    map_signals(core.outputs, row.signal, 0 if state.mode == Mode.STOPPED else signals, row.outputs)
+    shown = state.mode != Mode.STOPPED and (state.model.joints > 0 or core.tracker.fresh_for > 0.0)
+    map_signals(core.outputs, row.signal, signals if shown else 0, row.outputs)
 
 
 @step
@@ -61,7 +63,10 @@ def tick(core: Core, row: Row) -> None:
     row.tick = core.ticks[0]
     row.t = state.law.state.t = core.ticks[0] * state.period
     apply_commands(core)
-    control(state, core.sensed)
+    if state.model.joints > 0:
+        control(state, core.sensed)
+    else:
+        watch_tracker(core.tracker, state, core.sensed)
     _record_motion(core, row)
     _emit(core, row)
     row.mode, row.cause = state.mode, state.cause

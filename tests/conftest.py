@@ -7,6 +7,10 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--rig", help="also run the hardware-in-the-loop checks on this rig file's real boards")
+
+
 @pytest.fixture(scope="session")
 def policy(tmp_path_factory):
     path = tmp_path_factory.mktemp("policy") / "policy.onnx"

@@ -7,16 +7,31 @@ import numpy as np
 import pytest
 from onnx import TensorProto, helper, numpy_helper
 
+from nudgelab.bridge.devices.wiring import wire_boards
 from nudgelab.bridge.tables import load_table
 from nudgelab.rt_core.controller import Controller
 from nudgelab.rt_core.paths.table import PUSH_COLUMNS, TRAJECTORY_COLUMNS
 from nudgelab.rt_core.row import Row
-from nudgelab.rt_core.settings import Settings
+from nudgelab.rt_core.settings import Board, Settings
 from nudgelab.rt_core.status import Mode
+from nudgelab.tools.hil.stand import Stand
 
 ROOT = Path(__file__).resolve().parents[1]
 HOME = np.array([0, -np.pi / 4, 0, -3 * np.pi / 4, 0, np.pi / 2, np.pi / 4])
 DIRECTIONS = np.vstack([np.eye(3), -np.eye(3)])
+
+
+def wired(*outputs, kind="uno", buttons=(), **board):
+    return wire_boards(
+        Settings(outputs=outputs, buttons=buttons, boards=(Board(kind, **{"port": "emulated"} | board),))
+    )[0]
+
+
+def on_stand(wiring):
+    stand = Stand(wiring)
+    stand.connect()
+    stand.stream({}, 0.02)
+    return stand, stand.emulated
 
 
 def recorded(name):
@@ -49,6 +64,13 @@ def speeds(positions, period=0.001, span=10):
 def modes(rows):
     """The modes passed through, in order."""
     return [Mode(mode) for mode in rows.mode[np.r_[True, np.diff(rows.mode) != 0]].astype(int)]
+
+
+def is_running(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().split()[2] != "Z"
+    except FileNotFoundError:
+        return False
 
 
 def eventually(condition, timeout=30.0):

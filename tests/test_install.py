@@ -40,6 +40,7 @@ def test_a_wheel_and_a_git_url_install_the_same_working_program(tmp_path):
     )
     program = tmp_path / "wheel/bin/nudgelab"
     call(program, "init", "lab", **options)
+    assert "failsafe" in call(program, "hil", "lab/devices.toml", **options)
     trajectory = write_csv(tmp_path / "sway.csv", sway(1))
     assert "Tracking" in call(
         program, "run", "lab/rig.toml", "--trajectory", trajectory, "--fast", "--out", "run", **options

@@ -139,6 +139,48 @@ def keys(folder: Path, /) -> None:
 
 
 @app.command
+def flash(
+    rig: Path | None = None,
+    /,
+    *,
+    board: Literal["uno", "nano", "mega"] | None = None,
+    port: str | None = None,
+) -> None:
+    """Write the firmware to a board, verify it and confirm its version.
+
+    Args:
+        rig: Flash this rig file's boards. Without one, the one Arduino Uno or Mega that is plugged in.
+        board: The kind of board, where its USB identity does not tell.
+        port: Its serial port, such as /dev/ttyUSB0.
+    """
+    from nudgelab.tools.flash import flash_boards
+
+    flash_boards(rig, board, port)
+
+
+@app.command
+def hil(
+    rig: Path | None = None,
+    /,
+    *,
+    emulated: Literal["uno", "mega"] | None = None,
+    save: bool = False,
+    json: bool = False,
+) -> None:
+    """Check a rig's boards and what is wired to them. It inflates each bag to its ceiling.
+
+    Args:
+        rig: The rig file.
+        emulated: Check an emulated board with example wiring instead.
+        save: Write the measured sensor zeros into the rig file.
+        json: Print only a list of rows.
+    """
+    from nudgelab.tools.hil.report import check_rig
+
+    check_rig(rig, emulated, save=save, as_json=json)
+
+
+@app.command
 def export(recording: Path, /, *, csv: Path) -> None:
     """Write a recording as a table with a row per tick.
 
@@ -192,7 +234,7 @@ def limit(
 
 @app.command
 def bench(
-    name: Literal["tick", "dynamics", "policy", "jitter", "start"] | None = None,
+    name: Literal["tick", "dynamics", "policy", "jitter", "bridge", "firmware", "start"] | None = None,
     /,
     *,
     json: bool = False,

@@ -57,8 +57,9 @@ class Job:
 
 
 def describe_rig(rig: Rig) -> str:
-    pace = "unpaced" if rig.info["fast"] else rig.granted
-    return f"{rig.info['driver'].capitalize()} {rig.info['model']} at {rig.info['rate']:,.0f} Hz: {pace}"
+    pace = "unpaced, so no device is driven" if rig.info["fast"] else rig.granted
+    robot = f"{rig.info['driver'].capitalize()} {rig.info['model']}" if rig.info["model"] else "No robot,"
+    return f"{robot} at {rig.info['rate']:,.0f} Hz: {pace}"
 
 
 def run_job(job: Job, out: Path, *, fast: bool) -> None:
@@ -97,8 +98,11 @@ def serve_rig(rig_file: Path | None, out: Path, *, fast: bool) -> None:
         print(describe_rig(rig))
         show_facts({"Commands": rig.core.endpoints.commands, "Stream": rig.core.endpoints.stream})
         for _, event in rig.stream("event"):
-            if event["event"] == "mode":
-                print(f"{event['t']:9.3f} s  {event['mode']}  {event['explanation']}", flush=True)
+            if "explanation" in event:
+                print(
+                    f"{event['t']:9.3f} s  {event.get('mode', event['event'])}  {event['explanation']}",
+                    flush=True,
+                )
     print(f"The arm was stopped. The recording is {out / FILE_NAME}.")
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from nudgelab.rt_core.errors import InputError
 
-_FILES = ("rig.toml", "study.toml", "example.py", "law.py", "trajectory.csv")
+_FILES = ("rig.toml", "devices.toml", "study.toml", "example.py", "law.py", "trajectory.csv")
 
 
 def write_examples(folder: Path) -> None:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from nudgelab.bridge.recording.reader import Recording
+from nudgelab.rt_core.arrays import numbered
 from nudgelab.rt_core.status import Mode
 
 
@@ -14,7 +15,8 @@ def summarise(recording: Recording, joints: int, *, fast: bool) -> dict[str, obj
     for block in recording.blocks():
         following = block[block[:, at["mode"]] == Mode.FOLLOW]
         error = (
-            following[:, at["q1"] : at["q1"] + joints] - following[:, at["q_ref1"] : at["q_ref1"] + joints]
+            following[:, [at[name] for name in numbered("q", joints)]]
+            - following[:, [at[name] for name in numbered("q_ref", joints)]]
         )
         squared_error += float((error**2).sum())
         followed += len(following)

@@ -11,8 +11,10 @@ from pathlib import Path
 import msgspec
 
 from nudgelab.bridge import endpoints
+from nudgelab.bridge.core.devices import Devices
 from nudgelab.bridge.core.server import Server, Sockets
 from nudgelab.bridge.core.session import Session
+from nudgelab.bridge.devices.wiring import speakers, wire_boards
 from nudgelab.bridge.launcher import Launch, Report, remove_sockets
 from nudgelab.bridge.progress import compile_progress
 from nudgelab.bridge.recording.layout import FILE_NAME
@@ -35,12 +37,14 @@ def _run(launch: Launch, launcher: socket.socket) -> Report:
     with compile_progress("the loop"):
         controller = Controller(launch.settings)
         warm_up(controller)
+        wired = wire_boards(launch.settings) or speakers(launch.settings)
+        devices = Devices(controller, Path(launch.sockets)) if wired and not launch.fast else None
     # Importing leaves a million objects, and one collection of them would stall the heartbeats.
     gc.freeze()
     sys.setswitchinterval(2e-4)
     sockets, asked = Sockets(local, launch.settings.network), _signal_descriptor()
     out.mkdir(parents=True, exist_ok=True)
-    session = Session(controller, out / FILE_NAME, sockets.publish, fast=launch.fast)
+    session = Session(controller, out / FILE_NAME, sockets.publish, devices, fast=launch.fast)
     server = Server(session, sockets)
     try:
         session.start()

@@ -12,6 +12,8 @@ from nudgelab.rt_core.paths.table import Table
 from nudgelab.rt_core.signals.policy import Policy
 from nudgelab.rt_core.signals.policy_file import MAX_POLICY_BYTES
 
+_NEED_NO_ROBOT = messages.Hold | messages.Resume | messages.Policy | messages.Hidden
+
 
 def carry_out(session: Session, request: messages.Request, data: bytes | None) -> dict[str, Any]:
     """Returns the reply's own fields. A refusal is an `InputError`, and has changed nothing."""
@@ -22,6 +24,10 @@ def carry_out(session: Session, request: messages.Request, data: bytes | None) -
         return {"state": session.state()}
     if session.recording_failure:
         raise InputError(f"The recording has failed ({session.recording_failure}). Start a new run.")
+    if not session.controller.joints and not isinstance(request, _NEED_NO_ROBOT):
+        raise InputError('This rig has no robot: its [robot] driver is "none".')
+    if session.devices and isinstance(request, messages.Hold | messages.Resume):
+        session.devices.before_resuming()
     result = _command(session, request, data)
     tick = session.controller.machine.last_command_tick
     session.event("request", tick, request=messages.arguments(request), **result)

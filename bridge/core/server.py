@@ -118,6 +118,9 @@ class Server:
                 return {"state": session.state()}
             case messages.Acquire():
                 return self._acquire()
+            case messages.Track():
+                session.controller.track(request.position, request.orientation)
+                return {}
             case messages.Heartbeat():
                 return {}
             case messages.Stop():
@@ -157,9 +160,9 @@ class Server:
         return {
             "protocol": messages.PROTOCOL,
             "nudgelab": version("nudgelab"),
-            "model": controller.envelope.arm.name,
+            "model": controller.envelope.arm.name if controller.joints else None,
             "driver": controller.settings.robot.driver,
-            "joints": controller.envelope.arm.joints,
+            "joints": controller.joints,
             "rate": controller.settings.loop.rate,
             "fast": self._session.fast,
             "client_timeout": controller.settings.loop.client_timeout,

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from nudgelab.bridge.core.devices import Devices
 from nudgelab.bridge.recording.writer import Recorder
 from nudgelab.bridge.state import BUSY_MODES, RowDescriber, describe_mode
 from nudgelab.rt_core.arrays import Array
@@ -30,29 +31,41 @@ Publish = Callable[[str, dict[str, Any]], None]
 class Session:
     """With `fast`, nothing ticks but `advance`, so a run is the same every time."""
 
-    def __init__(self, controller: Controller, recording: Path, publish: Publish, *, fast: bool) -> None:
+    def __init__(
+        self,
+        controller: Controller,
+        recording: Path,
+        publish: Publish,
+        devices: Devices | None = None,
+        *,
+        fast: bool,
+    ) -> None:
         self.controller, self.fast, self._publish = controller, fast, publish
         self._machine, self._at = controller.machine, controller.columns
-        self._describer = RowDescriber(controller.columns, controller.envelope.arm.joints, controller.outputs)
+        self._describer = RowDescriber(controller.columns, controller.joints, controller.outputs)
         self._watched = [self._at[name] for name in ("mode", "cause", "contact", "unfinished")]
         self._previous = np.array([-1.0, 0.0, 0.0, 0.0])
         self._closing = threading.Event()
         self.recorder = Recorder(recording, controller)
         self._machine.on_command = self.recorder.command
-        self.granted = Granted()
+        self.granted, self.devices = Granted(), devices
+        if devices:
+            devices.on_event, devices.on_readings = self.event, self._record_readings
 
     def start(self) -> None:
         """Returns once the force bias is known, and the arm takes commands."""
         if not self.fast:
             self.granted = self._machine.start(self.controller.settings.loop)
             threading.Thread(target=self._run_policy_beside, name="policy", daemon=True).start()
+        if self.devices:
+            self.devices.start()
         self._pass(IDLE_CHECK)
         while self._mode() == Mode.STARTING:
             self._pass(self.controller.period)
         self.event("started", fast=self.fast, granted=self.granted, unix_time=time.time())
 
     def state(self) -> dict[str, Any]:
-        return self._describer.state(self._newest())
+        return self._described(self._newest())
 
     def publish_signals(self) -> None:
         self._publish("signals", self._describer.signals(self._newest()))
@@ -72,6 +85,8 @@ class Session:
 
     def drain(self) -> None:
         """Hand the new ticks on. Under the machine's lock, so each is stored after its commands."""
+        if self.devices:
+            self.devices.check()
         with self._machine.exclusive():
             self._store_new_ticks()
             if self.recording_failure and self._mode() != Mode.STOPPED:
@@ -101,12 +116,14 @@ class Session:
             self.controller.stop(cause)
             for _ in range(round(LONGEST_SETTLING / 0.01)):
                 self._pass(0.01)
-                if not np.abs(self.state()["dq"]).max() > SETTLED_SPEED:
+                if not np.abs(self.state()["dq"]).max(initial=0) > SETTLED_SPEED:
                     break
         except RunError as error:
             self.event("loop_stalled", reason=str(error))
         self._closing.set()
         self._machine.quit()
+        if self.devices:
+            self.devices.close()
         self._store_new_ticks()
         self.publish_signals()
         self.recorder.close()
@@ -115,7 +132,16 @@ class Session:
         if len(rows := self._machine.drain()):
             self._report_changes(rows)
             self.recorder.ticks(rows)
-            self._publish("state", self._describer.state(rows[-1].tolist()))
+            self._publish("state", self._described(rows[-1].tolist()))
+
+    def _described(self, row: list[float]) -> dict[str, Any]:
+        return self._describer.state(row) | {"devices": self.devices.describe() if self.devices else {}}
+
+    def _record_readings(self, clock: float, content: dict[str, Any]) -> None:
+        """On the loop's clock: the newest tick's time, less how much earlier the reading was."""
+        row = self._newest()
+        t = max(row[self._at["t"]] + clock - row[self._at["clock"]], 0.0)
+        self.recorder.readings({"tick": round(t / self.controller.period), "t": t, **content})
 
     def _hand_over(self) -> None:
         self.recorder.catch_up()

@@ -6,7 +6,7 @@ FORMAT = 1
 FILE_NAME = "recording.mcap"
 METADATA_NAME = "nudgelab"
 
-TICKS, COMMANDS, EVENTS = "/ticks", "/commands", "/events"
+TICKS, COMMANDS, EVENTS, READINGS = "/ticks", "/commands", "/events", "/readings"
 CDR_HEADER = b"\x00\x01\x00\x00"  # little-endian; all-float64 fields follow with no padding
 
 

@@ -61,13 +61,20 @@ class Recording:
         return dict(zip(names, values.T, strict=True))
 
     def events(self) -> list[dict[str, Any]]:
-        events = [json.loads(content) for topic, content in self._contents() if topic == layout.EVENTS]
-        return sorted(events, key=lambda event: event["tick"])
+        return self._in_order(layout.EVENTS)
+
+    def readings(self) -> list[dict[str, Any]]:
+        """What the boards reported, a hundred times a second each."""
+        return self._in_order(layout.READINGS)
+
+    def _in_order(self, wanted: str) -> list[dict[str, Any]]:
+        messages = [json.loads(content) for topic, content in self._contents() if topic == wanted]
+        return sorted(messages, key=lambda message: message["tick"])
 
     def history(self) -> Iterator[layout.StoredCommand | Array]:
         """Commands and blocks of ticks as they were written: each command before the ticks it affects."""
         for topic, content in self._contents():
-            if topic != layout.EVENTS:
+            if topic in (layout.TICKS, layout.COMMANDS):
                 yield (
                     content
                     if topic == layout.TICKS

@@ -58,7 +58,7 @@ class _Replayer:
                 "This recording comes from a version of nudgelab with other columns. Replay it with that one."
             )
         self._machine, self._tick = controller.machine, columns.index("tick")
-        self._inputs = [columns.index(name) for name in input_columns(controller.envelope.arm.joints)]
+        self._inputs = [columns.index(name) for name in input_columns(controller.joints)]
         self._names = [name for name in columns if name not in TIMING_COLUMNS]
         self._recorded = [columns.index(name) for name in self._names]
         self._computed = [controller.columns[name] for name in self._names]

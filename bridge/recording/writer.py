@@ -68,6 +68,9 @@ class Recorder:
             layout.COMMANDS, "json", "nudgelab.Command", "jsonschema", _OBJECT_SCHEMA
         )
         self._events = self._channel(layout.EVENTS, "json", "nudgelab.Event", "jsonschema", _OBJECT_SCHEMA)
+        self._readings = self._channel(
+            layout.READINGS, "json", "nudgelab.Readings", "jsonschema", _OBJECT_SCHEMA
+        )
         self._writer.flush()
         self._jobs: queue.Queue[Callable[[], None] | None] = queue.Queue()
         self._thread = threading.Thread(target=self._work, name="recorder", daemon=True)
@@ -88,6 +91,9 @@ class Recorder:
 
     def event(self, event: dict[str, Any]) -> None:
         self._enqueue(partial(self._write_json, self._events, event["tick"], event))
+
+    def readings(self, readings: dict[str, Any]) -> None:
+        self._enqueue(partial(self._write_json, self._readings, readings["tick"], readings))
 
     def policy(self, sha256: str, onnx: bytes) -> None:
         if sha256 not in self._policies:

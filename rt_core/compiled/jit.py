@@ -4,7 +4,6 @@ Kernels are built without Numba's runtime, so one that allocates does not compil
 """
 
 import hashlib
-import os
 import sys
 from collections.abc import Callable
 from functools import cache
@@ -13,6 +12,8 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.extending import register_jitable
+
+from nudgelab.rt_core.files import cache_home
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -32,8 +33,7 @@ def build_hash(package: str) -> str:
 
 def _cache_folder(package: str) -> str:
     """Numba checks only a kernel's own file, and would keep running an edited callee's old code."""
-    home = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
-    return str(Path(home, "nudgelab", build_hash(package)))
+    return str(cache_home() / build_hash(package))
 
 
 def _compile_cached(function: Function, *, nogil: bool) -> Function:

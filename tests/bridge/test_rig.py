@@ -4,7 +4,6 @@ import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -14,7 +13,7 @@ from nudgelab.bridge.recording.reader import Recording
 from nudgelab.bridge.recording.replay import replay
 from nudgelab.rt_core.settings import Control, Loop, Settings
 from nudgelab.rt_core.status import Cause
-from support import eventually, linear_policy, sway
+from support import eventually, is_running, linear_policy, sway
 
 FOLLOWING_CLIENT = """
 import sys
@@ -29,13 +28,6 @@ with Rig(out=sys.argv[1]) as rig:
         rig.resume()
         print(rig.sleep(0.1).cause, flush=True)
 """
-
-
-def is_running(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().split()[2] != "Z"
-    except FileNotFoundError:
-        return False
 
 
 @pytest.fixture

@@ -46,7 +46,7 @@ def test_the_templates_commented_values_are_the_defaults(tmp_path):
 
 
 def test_the_manual_lists_every_key():
-    manual = (ROOT / "docs/rig-file.md").read_text()
+    manual = (ROOT / "docs/rig-file.md").read_text() + (ROOT / "docs/devices.md").read_text()
     for section in vars(settings).values():
         if (
             isinstance(section, type)

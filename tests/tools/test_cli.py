@@ -153,7 +153,7 @@ def test_the_tick_sends_the_same_torque_as_its_numpy_and_pinocchio_peer():
     assert race.torque_difference < 1e-6
 
 
-@pytest.mark.parametrize("name", ["dynamics", "policy", "jitter"])
+@pytest.mark.parametrize("name", ["dynamics", "policy", "jitter", "bridge"])
 def test_bench_prints_only_flat_rows_as_json(tmp_path, capsys, name):
     assert nudgelab("bench", name, "--json", "--seconds", 0.1, "--out", tmp_path) == 0
     rows = json.loads(capsys.readouterr().out)

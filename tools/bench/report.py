@@ -14,7 +14,7 @@ from rich.table import Table
 from nudgelab.bridge.progress import compile_progress
 from nudgelab.rt_core.arrays import Array
 from nudgelab.rt_core.errors import InputError
-from nudgelab.tools.bench import calls, processes, tick
+from nudgelab.tools.bench import bridge, calls, firmware, processes, tick
 from nudgelab.tools.bench.measure import Measurement
 from nudgelab.tools.figures import SHORTEST_US, new_figure, save, time_histogram
 from nudgelab.tools.terminal import console, new_run_folder
@@ -24,9 +24,12 @@ BENCHMARKS: dict[str, Callable[[float], list[Measurement]]] = {
     "dynamics": calls.dynamics,
     "policy": calls.policy,
     "jitter": processes.jitter,
+    "bridge": bridge.bridge,
+    "firmware": firmware.firmware,
     "start": processes.start,
 }
 PERCENTILES = {"": 50, "_p99": 99, "_p999": 99.9, "_max": 100}
+_WITHOUT_PEERS = ("start", "firmware")
 LONGEST = 600.0  # s
 
 
@@ -36,14 +39,19 @@ def run_benchmarks(name: str | None, seconds: float, out: Path | None, *, as_jso
     measurements = []
     for each in [name] if name else BENCHMARKS:
         print(f"Measuring {each}...", file=sys.stderr, flush=True)
-        with compile_progress(f"the {each} benchmark"):
-            measurements += BENCHMARKS[each](seconds)
+        try:
+            with compile_progress(f"the {each} benchmark"):
+                measurements += BENCHMARKS[each](seconds)
+        except InputError as missing:  # such as the emulator
+            if name:
+                raise
+            print(f"Left out, since {missing}.", file=sys.stderr)
     rows = [row for measurement in measurements for row in _rows(measurement)]
     if as_json:
         print(json.dumps(rows, indent=1))
     else:
         _print_table(rows)
-    distributions = [measurement for measurement in measurements if measurement.name != "start"]
+    distributions = [each for each in measurements if each.name != "start"]
     if distributions and (out or not as_json):
         figure = (out or new_run_folder("bench")) / "bench.png"
         _draw(distributions, figure)
@@ -88,13 +96,13 @@ def _print_table(rows: list[dict[str, Any]]) -> None:
         table.add_column(heading, justify="right", no_wrap=True)
     for row in rows:
         ours, theirs = ([row[f"{who}{suffix}_us"] for suffix in PERCENTILES] for who in ("ours", "peer"))
-        ratio = f"{row['ratio']:,.1f}" if row["peer"] else ""
+        ratio = f"{row['ratio']:,.{2 if row['ratio'] < 1 else 1}f}" if row["peer"] else ""
         table.add_row(
             f"{row['name']}, {row['size']}", "nudgelab", *map(_duration, ours), ratio, row["target"]
         )
         if row["peer"]:
             table.add_row(f"  {row['pacing']}", row["peer"], *map(_duration, theirs))
-        elif row["name"] != "start":
+        elif row["headline"] and row["name"] not in _WITHOUT_PEERS:
             table.add_row(f"  {row['pacing']}", "no peer here: see `make peers`")
     screen = console()
     screen.width = screen.width if screen.is_terminal else 130

@@ -1,0 +1,1 @@
+"""The device process: from the loop's outputs to boards and speakers."""

@@ -1,0 +1,10 @@
+"""The device process. The core starts it, and sends its instructions on standard input."""
+
+import sys
+
+import msgspec
+
+from nudgelab.bridge.devices.feed import Start
+from nudgelab.bridge.devices.process import serve_devices
+
+serve_devices(msgspec.json.decode(sys.stdin.buffer.readline(), type=Start))

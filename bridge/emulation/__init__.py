@@ -1,0 +1,1 @@
+"""The real firmware image in simavr, with simulated devices on its pins."""

@@ -1,0 +1,1 @@
+"""The microcontroller's C sources and built images, and the descriptions that C and Python share."""

@@ -1,0 +1,1 @@
+"""Hardware-in-the-loop checks, the same on a real board and on an emulated one."""
