@@ -48,6 +48,7 @@ def _pin_table(chip: Chip) -> list[str]:
     }
     for line, (port, bit) in (("SDA", tuple(chip.pins[chip.sda])), ("SCL", tuple(chip.pins[chip.scl]))):
         constants |= {
+            f"{line}_NUMBER": chip.pins.index(port + bit),
             f"{line}_DDR": f"DDR{port}",
             f"{line}_PIN": f"PIN{port}",
             f"{line}_MASK": f"(1 << {bit})",

@@ -42,10 +42,13 @@ def claim_realtime(cpu: int | None) -> Granted:
     locked = libc.mlockall(_MCL_CURRENT | _MCL_ONFAULT | (_MCL_FUTURE if unlimited else 0)) == 0
     try:
         os.sched_setscheduler(0, os.SCHED_FIFO, os.sched_param(PRIORITY))
-    except PermissionError:
+    except OSError:
         # An ordinary thread is better off free to leave a busy CPU.
         if cpu is None:
             return Granted(None, None, locked)
     cpu = max(os.sched_getaffinity(0)) if cpu is None else cpu
-    os.sched_setaffinity(0, {cpu})
+    try:
+        os.sched_setaffinity(0, {cpu})
+    except OSError:
+        cpu = None
     return Granted(os.sched_getparam(0).sched_priority or None, cpu, locked)

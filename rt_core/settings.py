@@ -146,7 +146,7 @@ Pascals = Annotated[float, Meta(ge=0, le=5 * PASCALS_PER_PSI)]
 
 class Pressure(Wired, frozen=True, tag="pressure"):
     range: tuple[Pascals, Pascals] = (0.0, 20_684.0)
-    ceiling: Pascals = 20_684.0
+    ceiling: Annotated[float, Meta(ge=1000, le=5 * PASCALS_PER_PSI)] = 20_684.0
     pump: Pin | None = None
     valve: Pin | None = None
     dac: Annotated[int, Meta(ge=0x60, le=0x67)] | None = None

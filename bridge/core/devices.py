@@ -132,7 +132,9 @@ class Devices:
             if self._reports.poll(100):
                 report = _decode(self._reports.recv())
                 if isinstance(report, Readings):
-                    self._last[report.board] = report
+                    self._last[report.board] = msgspec.structs.replace(
+                        report, faults={}
+                    )  # still to be announced
                     waiting.discard(report.board)
                 elif report.event in ("lost", "unusable"):
                     raise InputError(f'"{report.device}" cannot be used: {report.reason}.')
@@ -174,7 +176,7 @@ class Devices:
             self._notice(
                 "device_fault",
                 name,
-                f'"{name}" is vented, because {FAULTS[Fault[fault.upper()]]}.',
+                f'"{name}" {FAULTS[Fault[fault.upper()]]}.',
             )
         # The board's latch is still set for a moment after a resume, until it has heard of it.
         pressed = set(readings.pressed) & set(self._stop_buttons[readings.board])

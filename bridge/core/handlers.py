@@ -9,6 +9,7 @@ from nudgelab.bridge import messages
 from nudgelab.bridge.core.session import Session
 from nudgelab.rt_core.errors import InputError
 from nudgelab.rt_core.paths.table import Table
+from nudgelab.rt_core.settings import Settings
 from nudgelab.rt_core.signals.policy import Policy
 from nudgelab.rt_core.signals.policy_file import MAX_POLICY_BYTES
 
@@ -93,10 +94,17 @@ def _set_policy(session: Session, request: messages.Policy, data: bytes | None) 
     signaller.set_policy(policy, request.hidden)
     session.recorder.policy(policy.sha256, policy.onnx)
     beside = [f"The policy runs in onnxruntime beside the loop, because {policy.why_not_compiled}."]
+    outputs = session.controller.settings.outputs
+    unfed = [
+        f'"{output.name}"'
+        for output in outputs
+        if output.signal > policy.signals and outputs != Settings().outputs
+    ]
+    off = [f"The policy gives only {policy.signals} signal(s), so these stay off: {', '.join(unfed)}."]
     return {
         "sha256": policy.sha256,
         "state": signaller.state,
         "signals": policy.signals,
         "compiled": not signaller.beside_loop,
-        "notes": beside if signaller.beside_loop else [],
+        "notes": beside * signaller.beside_loop + off * bool(unfed),
     }

@@ -89,9 +89,12 @@ class BoardKeeper(Keeper[Port]):
     def __init__(self, wiring: Wiring, report: Report) -> None:
         self._wiring, self._finder = wiring, Finder(wiring.board)
         self._emulation, self._emulated_path = ExitStack(), ""
+        # Kept here too, since a board forgets them when it resets.
+        self._faults: dict[str, str] = {}
         super().__init__(wiring.board.name, report)
 
     def clear_faults(self) -> None:
+        self._faults = {}
         if self._device is not None:
             self._link.clear_faults()
 
@@ -108,26 +111,30 @@ class BoardKeeper(Keeper[Port]):
         self._link = Link(self._wiring, device.write, time.monotonic())
 
     def _play(self, device: Port, outputs: Sequence[float], now: float) -> None:
-        self._link.update(self._wiring.update(outputs), now)
+        words = self._wiring.update(outputs)
+        for name in self._faults:
+            words[self._wiring.source_names.index(f"{name}_pressure")] = 0
+        self._link.update(words, now)
 
     def _tend(self, device: Port) -> None:
         link = self._link
         for reading in link.receive(device.read(), time.monotonic()):
             self._announce("connected")
+            self._faults |= {name: fault.name.lower() for name, fault in reading.faults.items()}
             self._report(
                 Readings(
                     board=self._name,
                     time=reading.time,
                     board_time=reading.board_time,
                     pressures=reading.pressures,
-                    faults={name: fault.name.lower() for name, fault in reading.faults.items()},
+                    faults=self._faults,
                     pressed=reading.pressed,
                     stopped=Flag.STOPPED in reading.flags,
                     link_errors=reading.link_errors,
                 )
             )
-        if link.restarted and link.identity:
-            link.restarted = False
+        if link.restarts and link.identity:
+            link.restarts = 0
             by_watchdog = link.identity["flags"] & Flag.WATCHDOG
             self._announce("restarted", "its watchdog fired" if by_watchdog else "its power may have dipped")
 

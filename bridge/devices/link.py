@@ -16,16 +16,18 @@ GREETING_TIMEOUT = 4.0  # s: opening the port resets a board for up to 1.5
 ANSWER_TIMEOUT = {Message.CHANNEL: 0.2, Message.CLEAR: 0.2, Message.COMMIT: 2.5}  # the last writes the EEPROM
 ATTEMPTS = 4
 BACKED_UP_AFTER = 0.06  # s without a status: more updates would only queue, and be played late
+LONGEST_QUEUE = 0.001  # s of bytes still to go, past which an update is left for a newer one
+BYTE_TIME = 10 / wire.BAUD
 LIGHTS_REPEAT = 0.02  # s, in case an unchanged frame was lost
 LOST_AFTER = 0.5
 CLOCK_DRIFT = 0.01  # the most that a board's resonator is off
 
 FAULTS = {
-    Fault.OVER_PRESSURE: "its pressure passed the ceiling",
-    Fault.PUMP_TIME: "its pump ran for too long, as with a leak",
-    Fault.SENSOR_UNPLUGGED: "its sensor is unplugged or shorted",
-    Fault.SENSOR_STUCK: "its pressure does not respond, as with a stuck sensor or a loose tube",
-    Fault.DAC_MISSING: "its DAC does not answer",
+    Fault.OVER_PRESSURE: "is vented, because its pressure passed the ceiling",
+    Fault.PUMP_TIME: "is vented, because its pump ran for too long, as with a leak",
+    Fault.SENSOR_UNPLUGGED: "is vented, because its sensor is unplugged or shorted",
+    Fault.SENSOR_STUCK: "is vented, because nothing moves: check its sensor, tube and sensor_zero",
+    Fault.DAC_MISSING: "MAY STILL BE INFLATED, because its DAC does not answer: cut its air",
 }
 
 
@@ -51,8 +53,8 @@ class Link:
         self.wiring, self._write, self._decoder = wiring, write, Decoder()
         self.identity: dict[str, Any] | None = None
         self.greetings = 0
-        self.restarted = False
-        """Set when a board that was running is found to have reset."""
+        self.restarts = 0
+        """How often the board was found to have reset while it was running."""
         self._configured, self._heard_at = False, now
         self._requests: deque[tuple[Message, list[int]]] = deque()
         self._request_number = self._attempts = 0
@@ -61,7 +63,7 @@ class Link:
             len(wiring.sources) - 2 * len(wiring.of_kind(Kind.STRIP)),
         )
         self._lights: Sequence[int] = ()
-        self._lights_due = 0.0
+        self._lights_due = self._line_free_at = 0.0
         self._resend_at = 0.0
         self._clock: tuple[int, float, float] | None = None
 
@@ -70,7 +72,11 @@ class Link:
         return self._configured and not self._requests
 
     def update(self, words: Sequence[int], now: float) -> None:
-        if not self._configured or now - self._heard_at >= BACKED_UP_AFTER:
+        if (
+            not self._configured
+            or now - self._heard_at >= BACKED_UP_AFTER
+            or now < self._line_free_at - LONGEST_QUEUE
+        ):
             return
         frames, lights = (
             encode(Message.UPDATE, next(self._numbers), words[: self._plain]),
@@ -79,6 +85,7 @@ class Link:
         if lights and (lights != self._lights or now >= self._lights_due):
             self._lights, self._lights_due = lights, now + LIGHTS_REPEAT
             frames += encode(Message.LIGHTS, next(self._numbers), lights)
+        self._line_free_at = max(self._line_free_at, now) + len(frames) * BYTE_TIME
         self._write(frames)
 
     def ping(self) -> None:
@@ -118,7 +125,7 @@ class Link:
             raise InputError(f'it is not the "{self.wiring.board.kind}" that the rig file says')
         has_reset = self._configured and not identity["flags"] & Flag.CONFIGURED
         if self.identity is None or has_reset:
-            self.restarted, self._configured, self._clock = has_reset, False, None
+            self.restarts, self._configured, self._clock = self.restarts + has_reset, False, None
             self._ask(self.wiring.configuration())
         self.identity, self.greetings = identity, self.greetings + 1
 
@@ -155,8 +162,8 @@ class Link:
             Flag(status["flags"]),
             {
                 bag.name: (word - wire.PRESSURE_OFFSET) * wire.PASCALS_PER_UNIT
-                for bag, word in zip(bags, status["pressures"], strict=False)
-                if bag.sensor != wire.NONE
+                for bag, word, fault in zip(bags, status["pressures"], status["faults"], strict=False)
+                if bag.sensor != wire.NONE and fault != Fault.SENSOR_UNPLUGGED
             },
             {bag.name: Fault(fault) for bag, fault in zip(bags, status["faults"], strict=False) if fault},
             [

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import termios
 from contextlib import suppress
 from pathlib import Path
 
@@ -79,12 +80,14 @@ class Port:
     def __init__(self, path: str) -> None:
         try:
             self._serial = serial.Serial(path, wire.BAUD, timeout=0, exclusive=True)
-        except serial.SerialException as error:
+        except (OSError, termios.error) as error:
             hints = {
                 errno.EACCES: " Add yourself to the dialout group",
                 errno.EAGAIN: " Another program has it open",
             }
-            raise RunError(f"{path} does not open: {error}.{hints.get(error.errno or 0, '')}") from None
+            raise RunError(
+                f"{path} does not open: {error}.{hints.get(getattr(error, 'errno', 0), '')}"
+            ) from None
         with suppress(ValueError):  # only FTDI chips have this mode, and add 16 ms without it
             self._serial.set_low_latency_mode(True)
         self.descriptor = self._serial.fileno()

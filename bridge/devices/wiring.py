@@ -12,6 +12,8 @@ from nudgelab.rt_core.settings import Board, Button, Light, Pin, Pitch, Pressure
 from nudgelab.rt_core.signals.channels import output_channels
 
 COUNTS_PER_VOLT = 1024 / 5
+COARSEST_PUMP_SENSOR = 25_000  # Pa/V: one count is about the width of the dead band
+FEWEST_LEVELS = 8
 Part = Light | Vibration | Pressure | Button
 
 
@@ -151,9 +153,19 @@ class _Board:
         ):
             if amount > most:
                 raise InputError(f"{self._where} has {amount} {what}; it can hold {most}. Add another board.")
-        if sum(strips) >= 1000 * wiring.board.led_current:
-            raise InputError(f"{self._where}: {sum(strips)} LEDs use up its led_current even when dark.")
+        self._check_led_current()
         return wiring
+
+    def _check_led_current(self) -> None:
+        """The board dims its strips to fit the budget, and must be left some levels of brightness."""
+        lights = [channel.part for channel in self._wiring.channels if isinstance(channel.part, Light)]
+        least = sum(
+            light.leds * (0.001 + 0.02 * sum(light.colour) / 255 * FEWEST_LEVELS / 255) for light in lights
+        )
+        if self._wiring.board.led_current < least:
+            raise InputError(
+                f"{self._where}: its strips need a led_current of at least {least + 0.005:.2f} A."
+            )
 
     def _bag(self, part: Pressure) -> Channel:
         if max(part.range) > part.ceiling:
@@ -164,6 +176,10 @@ class _Board:
                 f'"{part.name}" needs one of: `pump` with `valve` and `sensor`, `pin`, or `dac`.'
             )
         sensor = wire.NONE if part.sensor is None and not drives[0] else self._sensor(part)
+        if drives[0] and part.sensor_scale > COARSEST_PUMP_SENSOR:
+            raise InputError(
+                f'The sensor of "{part.name}" is too coarse to steer a pump. Use one of 100 kPa or less.'
+            )
         if drives[0]:
             pump, valve = (
                 self._claim(part.pump, part.name, "pump"),

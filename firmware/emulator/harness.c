@@ -110,6 +110,7 @@ static void finish_i2c_byte(Harness *h) {
 
 static void watch_i2c(avr_irq_t *irq, uint32_t outputs, void *harness) {
     Harness *h = harness;
+    outputs &= ~h->avr->data[h->i2c.port->registers->r_port]; /* only an output that is low pulls a line down */
     bool sda = !(outputs & h->i2c.sda_mask), scl = !(outputs & h->i2c.scl_mask);
     (void)irq;
     if (scl && h->i2c.scl && sda != h->i2c.sda) {

@@ -3,7 +3,7 @@
 #define TICKS_PER_CENTISECOND (10000UL / WIRE_TICK_MICROSECONDS)
 #define LAG_TICKS 4096 /* 16 ms */
 #define BAND (8 * 16L) /* 128 Pa: above the noise of a 10-bit reading */
-#define MOVED (5 * 16L) /* 80 Pa: above the noise of `lagging`, and below the band */
+#define MOVED (5 * 16L) /* 80 Pa: below the band, so that topping up a leak counts */
 #define FULL_SCALE_COUNTS 1015
 #define NEARLY_EMPTY 60 /* about 1 kPa */
 
@@ -17,7 +17,7 @@ void bag_vent(Bag *bag) {
 static void steer(Bag *bag) {
     int32_t target = bag->target * 16L, rise = bag->smooth - bag->lagging;
     int32_t after_pump = bag->smooth + (rise > 0 ? rise * 5 / 2 : 0); /* a pump coasts for about 40 ms */
-    int32_t after_valve = bag->smooth + (rise < 0 ? rise * 3 / 4 : 0);
+    int32_t after_valve = bag->smooth + (rise < 0 ? rise * 2 : 0);
     if (bag->target == WIRE_SEALED) {
         bag->pumping = false;
         bag->shut = true;
@@ -29,25 +29,34 @@ static void steer(Bag *bag) {
     }
 }
 
+/* 1 if the pressure should be rising, -1 if falling, 0 if neither. */
+static int8_t expected_direction(const Bag *bag) {
+    if (bag->channel->kind == KIND_PUMP) return bag->pumping ? 1 : -(!bag->shut && bag->pressure > 2 * NEARLY_EMPTY);
+    int16_t shortfall = (int16_t)bag->target - bag->pressure;
+    return (shortfall > 4 * NEARLY_EMPTY) - (shortfall < -4 * NEARLY_EMPTY);
+}
+
+/* Only new ground in the expected direction counts as an answer, so noise cannot keep giving one. */
+static bool is_stuck(Bag *bag, uint16_t ticks) {
+    int8_t direction = expected_direction(bag);
+    if (direction && direction != bag->direction) {
+        bag->direction = direction;
+        bag->moved_to = bag->lagging;
+    }
+    int32_t progress = (bag->lagging - bag->moved_to) * bag->direction;
+    if (progress >= MOVED || (!direction && progress < 0)) bag->moved_to = bag->lagging;
+    if (progress >= MOVED) bag->unanswered_ticks = 0;
+    else if (direction) bag->unanswered_ticks += ticks;
+    else bag->unanswered_ticks -= bag->unanswered_ticks < ticks / 16U ? bag->unanswered_ticks : ticks / 16U;
+    return bag->unanswered_ticks > bag->channel->response_time * TICKS_PER_CENTISECOND;
+}
+
 static uint8_t diagnose(Bag *bag, uint16_t counts, uint16_t ticks) {
     const Channel *channel = bag->channel;
     if (counts >= FULL_SCALE_COUNTS || counts < channel->sensor_zero / 2) return FAULT_SENSOR_UNPLUGGED;
     if (bag->smooth / 16 > channel->ceiling + channel->ceiling / 8 + NEARLY_EMPTY / 2) return FAULT_OVER_PRESSURE;
 
-    int32_t moved = bag->lagging - bag->moved_to;
-    bool pump = channel->kind == KIND_PUMP;
-    int16_t error = bag->pressure - (int16_t)bag->target;
-    bool should_move = pump ? bag->pumping || (!bag->shut && bag->pressure > 2 * NEARLY_EMPTY)
-                            : error > 4 * NEARLY_EMPTY || error < -4 * NEARLY_EMPTY;
-    if (moved >= MOVED || moved <= -MOVED) {
-        bag->moved_to = bag->lagging;
-        bag->unanswered_ticks = 0;
-    } else if (should_move) {
-        bag->unanswered_ticks += ticks;
-    } else {
-        bag->unanswered_ticks -= bag->unanswered_ticks < ticks / 16U ? bag->unanswered_ticks : ticks / 16U;
-    }
-    if (bag->unanswered_ticks > channel->response_time * TICKS_PER_CENTISECOND) return FAULT_SENSOR_STUCK;
+    if (is_stuck(bag, ticks)) return FAULT_SENSOR_STUCK;
 
     /* A rest earns back only its own length, so short pauses cannot keep a pump running for ever. */
     if (bag->pumping) bag->pump_ticks += ticks;

@@ -12,7 +12,8 @@ typedef struct {
     bool pumping, shut;
     uint8_t fault;
     uint32_t pump_ticks, unanswered_ticks;
-    int32_t moved_to; /* `lagging` when it last moved */
+    int32_t moved_to; /* `lagging` when it last moved in `direction` */
+    int8_t direction;
 } Bag;
 
 void bag_vent(Bag *bag);

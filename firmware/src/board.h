@@ -25,6 +25,7 @@ void board_pwm(uint8_t pin, uint8_t duty);
 
 /* Pulled up, so that an unplugged sensor reads full scale. */
 void board_make_sensor(uint8_t input);
+void board_release_sensor(uint8_t input);
 void board_start_reading(uint8_t input);
 /* False until the reading, from 0 to 1023, is ready. */
 bool board_reading(uint16_t *counts);

@@ -61,7 +61,8 @@ static bool commit(const Commit *request) {
     if (!loading) return flags & FLAG_CONFIGURED; /* asked again, because the answer was lost */
     if (request->channels != map.count || !map_is_valid(&map)) return false;
     loading = false;
-    outputs_claim(&map, request->led_milliamps, map_store(&map));
+    map_store(&map);
+    outputs_claim(&map, request->led_milliamps, true);
     decoder.update_words = decoder.light_words = 0;
     for (const Channel *channel = map.channels; channel < map.channels + map.count; channel++)
         *(channel->kind == KIND_STRIP ? &decoder.light_words : &decoder.update_words) += value_count(channel);

@@ -60,16 +60,16 @@ void map_load(Map *map) {
     if (stored != checksum(map) || !map_is_valid(map)) map->count = 0;
 }
 
-static bool update(uint16_t address, uint8_t byte) {
+static void update(uint16_t address, uint8_t byte) {
     board_feed_watchdog();
-    bool differs = board_load(address) != byte;
-    if (differs) board_store(address, byte);
-    return differs;
+    if (board_load(address) != byte) board_store(address, byte);
 }
 
-bool map_store(const Map *map) {
+void map_store(const Map *map) {
     uint16_t size = map->count * sizeof(Channel), crc = checksum(map);
-    bool changed = update(0, FORMAT) | update(1, map->count);
-    for (uint16_t at = 0; at < size; at++) changed |= update(CHANNELS_AT + at, ((const uint8_t *)map->channels)[at]);
-    return changed | update(CHANNELS_AT + size, (uint8_t)crc) | update(CHANNELS_AT + size + 1, crc >> 8);
+    update(0, FORMAT);
+    update(1, map->count);
+    for (uint16_t at = 0; at < size; at++) update(CHANNELS_AT + at, ((const uint8_t *)map->channels)[at]);
+    update(CHANNELS_AT + size, (uint8_t)crc);
+    update(CHANNELS_AT + size + 1, crc >> 8);
 }

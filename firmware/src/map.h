@@ -15,5 +15,5 @@ uint8_t value_count(const Channel *channel);
 bool map_is_valid(const Map *map);
 /* Leaves the map empty if none is stored. */
 void map_load(Map *map);
-/* True if it differs from the stored one. */
-bool map_store(const Map *map);
+/* Writes only the bytes that differ. */
+void map_store(const Map *map);

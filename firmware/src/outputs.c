@@ -26,6 +26,12 @@ static Output outputs[WIRE_MAX_CHANNELS];
 
 static uint16_t regulator_level(const Bag *bag, const Output *output) { return bag->target * output->gain >> 16; }
 
+/* A duty of n is high for n + 1 of 256 steps. */
+static void drive_pwm_regulator(const Bag *bag, const Output *output) {
+    uint8_t steps = regulator_level(bag, output);
+    board_pwm(bag->channel->pin, steps ? steps - 1 : 0);
+}
+
 void outputs_drive_bag(Bag *bag) {
     const Channel *channel = bag->channel;
     Output *output = &outputs[channel->index];
@@ -33,7 +39,7 @@ void outputs_drive_bag(Bag *bag) {
         board_write(channel->pin, bag->pumping);
         board_write(channel->valve, bag->shut);
     } else if (channel->kind == KIND_PWM_REGULATOR) {
-        board_pwm(channel->pin, regulator_level(bag, output));
+        drive_pwm_regulator(bag, output);
     } else {
         uint16_t level = regulator_level(bag, output);
         const uint8_t fast_write[] = {level >> 8, (uint8_t)level};
@@ -81,7 +87,7 @@ void outputs_set(const uint16_t *values) {
             uint16_t wanted = *values++;
             bool allowed = wanted <= channel->ceiling || (wanted == WIRE_SEALED && kind == KIND_PUMP);
             bag->target = bag->fault ? 0 : allowed ? wanted : channel->ceiling;
-            if (kind == KIND_PWM_REGULATOR) board_pwm(channel->pin, regulator_level(bag, output));
+            if (kind == KIND_PWM_REGULATOR) drive_pwm_regulator(bag, output);
             bag++;
         }
     }
@@ -130,7 +136,7 @@ static void fit_colours_to(uint16_t milliamps) {
 static void claim_bag(const Channel *channel, Output *output) {
     bags[bag_count++] = (Bag){.channel = channel};
     if (channel->kind == KIND_PUMP) board_make_output(channel->valve);
-    else output->gain = ((uint32_t)(channel->kind == KIND_DAC_REGULATOR ? DAC_TOP : 255) << 16) / channel->full_scale;
+    else output->gain = ((uint32_t)(channel->kind == KIND_DAC_REGULATOR ? DAC_TOP : 256) << 16) / channel->full_scale;
     if (channel->sensor != WIRE_NONE) board_make_sensor(channel->sensor);
 }
 
@@ -160,7 +166,9 @@ void outputs_claim(const Map *map, uint16_t led_milliamps, bool for_good) {
 
 void outputs_release(void) {
     outputs_off();
-    for (const Channel *channel = channels; channel < channels + count; channel++)
+    for (const Channel *channel = channels; channel < channels + count; channel++) {
         if (channel->kind >= KIND_BUTTON) board_release(channel->pin);
+        if (is_bag(channel) && channel->sensor != WIRE_NONE) board_release_sensor(channel->sensor);
+    }
     count = bag_count = 0;
 }

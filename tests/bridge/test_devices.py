@@ -149,12 +149,16 @@ def test_a_killed_core_takes_the_device_process_with_it(desk):
         rig.close()
 
 
-def test_a_pressure_fault_is_reported_and_cleared_by_resuming(desk, caplog):
+def test_a_pressure_fault_is_reported_and_outlasts_a_reset_until_resumed(desk, caplog):
+    desk.board.stuck_volts["bag"] = 5.0
     with desk.rig() as rig:
-        desk.board.stuck_volts["bag"] = 5.0
         assert eventually(lambda: rig.sleep(0).devices["faults"]) == {"bag": "sensor_unplugged"}
         assert '"bag" is vented, because its sensor is unplugged' in caplog.text
         desk.board.stuck_volts.clear()
+        desk.touch(lambda board: board.reset())
+        eventually(lambda: rig.sleep(0) and "connected again" in caplog.text)
+        assert rig.sleep(0.3).devices["faults"] == {"bag": "sensor_unplugged"}
+        assert desk.board.bags["bag"].pressure < 1000
         rig.resume()
         eventually(lambda: desk.board.bags["bag"].pressure > 5000)
 

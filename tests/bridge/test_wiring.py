@@ -33,6 +33,8 @@ from support import wired
         ([Pressure("a", 1, pin=3, full_scale=1e5, range=(0, 30_000))], "above its ceiling"),
         ([Pressure("a", 1, pump=7, valve=8, sensor="A0", sensor_scale=2000)], "cannot measure"),
         ([Light("a", 1, pin=2, board="other")], 'names the board "other"'),
+        ([Light(f"s{pin}", 1, pin=pin, leds=120) for pin in (2, 3, 4)], "led_current of at least 0.59 A"),
+        ([Pressure("a", 1, pump=7, valve=8, sensor="A0", sensor_scale=51_700)], "too coarse"),
         ([Light("a", 1)], "nothing wired"),
     ],
 )

@@ -25,6 +25,7 @@ void board_write(uint8_t pin, bool high) { (void)high, assert(board_has_pin(pin)
 bool board_read(uint8_t pin) { return assert(board_has_pin(pin)), false; }
 void board_pwm(uint8_t pin, uint8_t duty) { (void)duty, assert(board_has_pwm(pin)); }
 void board_make_sensor(uint8_t input) { assert(board_has_sensor(input)); }
+void board_release_sensor(uint8_t input) { assert(board_has_sensor(input)); }
 void board_start_reading(uint8_t input) { assert(board_has_sensor(input)); }
 bool board_reading(uint16_t *counts) { return *counts = ticks * 7 % 1024, true; }
 uint8_t board_load(uint16_t address) { return eeprom[address]; }

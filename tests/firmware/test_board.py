@@ -84,7 +84,7 @@ def test_a_thousand_updates_a_second_lose_no_byte_while_two_strips_refresh(kind,
         Pressure(f"p{n}", 1, pump=pump, valve=pump + 1, sensor=f"A{n}") for n, pump in enumerate((7, 9, 11))
     ]
     stand, board = on_stand(
-        wired(*(replace(strip, leds=leds) for strip in STRIPS), *MOTORS, *bags, DAC, kind=kind)
+        wired(*(replace(strip, leds=leds) for strip in STRIPS), *MOTORS, *bags, DAC, kind=kind, led_current=5)
     )
     board.probe(2)
     board.probe(4)
@@ -157,8 +157,8 @@ def test_after_a_reset_the_board_zeroes_its_dac_and_strips_before_any_host_speak
     assert_all_off(board)
 
 
-def test_a_new_dac_is_set_to_wake_at_zero():
-    stand = Stand(wired(DAC))
+def test_a_replaced_dac_is_set_to_wake_at_zero():
+    stand = Stand(wired(DAC), on_stand(wired(DAC))[1])
     stand.emulated.dac_levels[2] = stand.emulated.dac_wake_levels[2] = 2048
     stand.connect()
     assert (stand.emulated.dac_levels[2], stand.emulated.dac_wake_levels[2]) == (0, 0)
@@ -171,7 +171,7 @@ def test_the_watchdog_ends_a_hang_with_everything_off_and_the_host_sets_it_up_ag
     board.run(0.06)
     assert_all_off(board)
     assert Flag.WATCHDOG in stand.stream(ALL_ON, 0.5)[-1].flags
-    assert stand.link.restarted
+    assert stand.link.restarts == 1
     assert all(driven(board))
 
 
@@ -214,7 +214,7 @@ def test_a_bag_of_any_size_settles_within_5_percent_and_overshoots_under_10(litr
 @pytest.mark.parametrize("bag", [PUMP, DAC, PWM])
 def test_no_streamed_value_passes_the_ceiling(bag):
     stand, _ = on_stand(wired(replace(bag, ceiling=12_000, range=(0, 12_000))))
-    assert 11_000 < pressures(stand, 10**6, 3, bag.name)[1].max() < 12_000 * 1.03
+    assert 11_000 < pressures(stand, 10**6, 3, bag.name)[1].max() < 12_000 * (1.03 if bag is PUMP else 1)
 
 
 def test_no_configuration_passes_the_compiled_ceiling():
@@ -245,6 +245,36 @@ def test_a_fault_vents_the_bag_until_it_is_cleared(fault, spoil):
     board.bags["bag"].leak = 0
     stand.link.clear_faults()
     assert pressures(stand, 5000, 1.5)[1][-1] == pytest.approx(5000, rel=0.05)
+
+
+@pytest.mark.parametrize("noise", [0.003, 0.02])
+def test_noise_does_not_hide_a_stuck_sensor(monkeypatch, noise):
+    monkeypatch.setattr("nudgelab.bridge.emulation.board.SENSOR_NOISE", noise)
+    stand, board = on_stand(wired(replace(PUMP, sensor_scale=22_222)))
+    board.stuck_volts["bag"] = 0.24
+    reading, found = pressures(stand, 10_000, 5)
+    assert reading.faults == {"bag": Fault.SENSOR_STUCK}
+    assert found.max() < PUMP.ceiling
+
+
+def test_a_dac_works_on_pins_that_were_a_sensors_before():
+    _, board = on_stand(wired(replace(PUMP, sensor="A4")))
+    board.reset()
+    stand = Stand(wired(DAC), board)
+    board.attach_dacs([DAC.dac])
+    stand.connect()
+    assert stand.stream({"dac_pressure": 1000}, 0.1)[-1].faults == {}
+    assert board.dac_levels[2] == pytest.approx(4095 * 16_000 / 206_843, abs=1)
+
+
+def test_updates_faster_than_the_line_are_dropped_rather_than_queued():
+    stand, board = on_stand(wired(*MOTORS))
+    for _ in range(5000):
+        stand.send({"m3_vibration": 200})
+        stand.pause(1e-4)
+    stand.pause(0.002)
+    stand.stream({}, 0.002)
+    assert board.duty(3) == 0
 
 
 def test_holding_against_a_small_leak_is_no_fault():

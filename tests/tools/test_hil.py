@@ -31,6 +31,7 @@ def test_every_check_passes_on_an_emulated_board(capsys, kind):
         "leak",
         "ceiling",
         "failsafe",
+        "restarts",
     }
     assert {row["check"].split()[0] for row in rows} == kinds
 
@@ -52,14 +53,34 @@ def test_a_leak_and_an_unplugged_sensor_are_found():
     assert failures(lambda board: board.stuck_volts.update(bag=5.0))[0] == {"pressure bag"}
 
 
+def test_a_board_that_resets_when_its_pump_starts_fails():
+    def brown_out(board):
+        run, left = board.run, [2]
+
+        def dipping(seconds):
+            run(seconds)
+            if left[0] and board.drives_high(7):
+                left[0] -= 1
+                board.reset()
+
+        board.run = dipping
+
+    assert "restarts" in failures(brown_out)[0]
+
+
+def test_a_regulator_with_no_sensor_is_still_driven():
+    stand = Stand(wired(Pressure("bag", 1, dac=0x60, full_scale=206_843)))
+    assert {verdict.check: verdict.ok for verdict in check_board(stand, {})}["pressure bag"] is True
+
+
 def test_a_sensors_offset_is_measured_and_saved_with_the_files_comments(tmp_path):
     def offset(board):
         set_volts = board.set_volts
-        board.set_volts = lambda sensor, volts: set_volts(sensor, volts + 0.1)
+        board.set_volts = lambda sensor, volts: set_volts(sensor, volts + 0.2)
 
     failed, zeros = failures(offset)
     assert "zero bag" in failed
-    assert zeros["bag"] == pytest.approx(0.3, abs=0.006)
+    assert zeros["bag"] == pytest.approx(0.4, abs=0.006)
     rig, text = tmp_path / "rig.toml", (ROOT / "tools/templates/devices.toml").read_text()
     rig.write_text(text)
     save_zeros(rig, {"upper": zeros["bag"]})

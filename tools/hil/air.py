@@ -9,6 +9,7 @@ from nudgelab.bridge.devices.wiring import Channel
 from nudgelab.firmware import wire
 from nudgelab.rt_core.arrays import Array
 from nudgelab.rt_core.settings import Pressure
+from nudgelab.tools.hil.senses import check_by_gauge
 from nudgelab.tools.hil.stand import Stand
 from nudgelab.tools.hil.verdict import Verdict
 
@@ -29,6 +30,7 @@ class AirChecks:
     def __init__(self, stand: Stand, bag: Channel) -> None:
         assert isinstance(bag.part, Pressure)
         self._stand, self._bag, self._part = stand, bag, bag.part
+        self._target = 0.6 * (max(self._part.range) or self._part.ceiling)
         self.sensor_zero: float | None = None
         """In volts, once measured, if it is near enough to be a sensor's own offset."""
 
@@ -37,7 +39,7 @@ class AirChecks:
         try:
             if self._bag.sensor == wire.NONE:
                 self._held_at(0, 0.2)
-                yield Verdict(f"pressure {name}", None, "it has no sensor, so only a gauge can check it")
+                yield check_by_gauge(self._stand, self._bag, self._target)
                 return
             yield Verdict(f"zero {name}", *self._zero())
             yield Verdict(f"step {name}", *self._step())
@@ -53,8 +55,10 @@ class AirChecks:
         name = self._bag.name
 
         def over(readings: list[Reading]) -> bool:
-            if name in readings[-1].faults:
-                raise _FaultError(FAULTS[readings[-1].faults[name]])
+            fault = readings[-1].faults.get(name)
+            # A sensor that reads high looks stuck while vented, which is just when its zero is wanted.
+            if fault and not (fault == wire.Fault.SENSOR_STUCK and word == 0):
+                raise _FaultError(f"it {FAULTS[fault]}")
             if seconds is not None or len(readings) < STEADY_READINGS:
                 return False
             early, late = np.reshape(
@@ -76,7 +80,7 @@ class AirChecks:
         ) < ZERO_TOLERANCE, f"reads {offset:+.0f} Pa when vented, so sensor_zero is {zero:.3f}"
 
     def _step(self) -> tuple[bool, str]:
-        target = 0.6 * max(self._part.range)
+        target = self._target
         times, pressures = self._held_at(round(target / wire.PASCALS_PER_UNIT))
         error = pressures / target - 1
         last_outside, overshoot = (

@@ -40,6 +40,12 @@ def check_board(stand: Stand, zeros: dict[str, float]) -> Iterator[Verdict]:
         if checks.sensor_zero is not None:
             zeros[bag.name] = checks.sensor_zero
     yield _failsafe(stand)
+    restarts = stand.link.restarts
+    yield Verdict(
+        "restarts",
+        not restarts,
+        f"{restarts} during these checks" + ". Give pumps and strips a supply of their own" * bool(restarts),
+    )
 
 
 def _link_errors(stand: Stand) -> Verdict:
@@ -88,7 +94,7 @@ def _failsafe(stand: Stand) -> Verdict:
         for reading in stand.pause(PERIOD):
             noticed = noticed or (stand.now - fell_silent if Flag.SILENT in reading.flags else None)
             emptied = all(
-                reading.pressures[name] < max(0.5 * pressure, 1000)
+                reading.pressures.get(name, 0) < max(0.5 * pressure, 1000)
                 for name, pressure in start.items()
                 if name not in reading.faults
             )

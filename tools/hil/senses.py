@@ -5,6 +5,7 @@ import sys
 import numpy as np
 
 from nudgelab.bridge.devices.wiring import Channel
+from nudgelab.firmware.wire import PASCALS_PER_UNIT
 from nudgelab.rt_core.settings import Light
 from nudgelab.tools.hil.stand import Stand
 from nudgelab.tools.hil.verdict import Verdict
@@ -56,6 +57,20 @@ def check_motor(stand: Stand, motor: Channel) -> Verdict:
     starts, widths = stand.emulated.pulses(motor.pin)
     duty = float(np.median(widths) / np.median(np.diff(starts))) if len(starts) > 1 else 0.0
     return Verdict(check, abs(duty - 0.75) < 0.01, f"{duty:.1%} duty for 75%, from the pin's edges")
+
+
+def check_by_gauge(stand: Stand, bag: Channel, pascals: float) -> Verdict:
+    """For a regulator with no sensor."""
+    check, words = f"pressure {bag.name}", {f"{bag.name}_pressure": round(pascals / PASCALS_PER_UNIT)}
+    if not stand.emulated:
+        return _shown_to_person(stand, check, words, f'a gauge on "{bag.name}" shows {pascals:,.0f} Pa')
+    stand.stream(words, SHOW_TIME)
+    reached = stand.emulated.bags[bag.name].pressure
+    return Verdict(
+        check,
+        abs(reached / pascals - 1) < 0.1,
+        f"the simulated bag holds {reached:,.0f} Pa of {pascals:,.0f}",
+    )
 
 
 def check_button(stand: Stand, button: Channel) -> Verdict:

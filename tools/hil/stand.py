@@ -55,6 +55,8 @@ class Stand:
             readings += (new := self.pause(PERIOD))
             if new and until and until(readings):
                 break
+        while not readings:  # ends with a reading, or with the link's error
+            readings = self.pause(PERIOD)
         return readings
 
     def close(self) -> None:

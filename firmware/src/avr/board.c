@@ -91,6 +91,7 @@ void board_pwm(uint8_t number, uint8_t duty) {
 }
 
 void board_make_sensor(uint8_t input) { board_make_input(FIRST_ANALOG + input); }
+void board_release_sensor(uint8_t input) { board_release(FIRST_ANALOG + input); }
 
 void board_start_reading(uint8_t input) {
     ADMUX = 1 << REFS0 | input;
@@ -154,8 +155,8 @@ static bool i2c_byte(uint8_t byte) {
 
 bool board_i2c_write(uint8_t address, const uint8_t *bytes, uint8_t count) {
     /* A reset in the middle of a write can leave a DAC holding the data line. Clock it free. */
-    SDA_DDR &= ~SDA_MASK;
-    SCL_DDR &= ~SCL_MASK;
+    board_release(SDA_NUMBER);
+    board_release(SCL_NUMBER);
     for (uint8_t pulse = 0; _delay_us(2), !(SDA_PIN & SDA_MASK); pulse++) {
         if (pulse == 9) return false;
         SCL_DDR |= SCL_MASK;
