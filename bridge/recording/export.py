@@ -48,12 +48,15 @@ def export_csv(
     names = ["t", *(name for name in recording.columns if name not in ("t", *_LEFT_OUT, *unused))]
     places = [recording.columns.index(name) for name in names]
     words = [(names.index(name), spelling) for name, spelling in _WORDS.items()]
-    whole = [names.index(name) for name in _WHOLE_NUMBERS]
+    counts = [names.index(name) for name in _WHOLE_NUMBERS]
     measured, written = _measured_pressures(recording), 0
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("wb") as file:
         file.write(",".join([*names, *(f"{name}_measured" for name in measured)]).encode() + b"\n")
-        for block in recording.blocks():
+        # In small pieces, which stay in the cache and give the garbage collector little to visit.
+        for block in (
+            whole[at : at + 200] for whole in recording.blocks() for at in range(0, len(whole), 200)
+        ):
             t = block[:, places[0]]
             rows = np.column_stack(
                 [block[:, places], *(_latest(t, *each) for each in measured.values())]
@@ -61,7 +64,7 @@ def export_csv(
             for row in rows:
                 for place, spelling in words:
                     row[place] = spelling[row[place]]
-                for place in whole:
+                for place in counts:
                     row[place] = int(row[place])
             # JSON is CSV but for brackets, quotes and nulls, and msgspec writes floats far faster.
             file.write(

@@ -1,6 +1,8 @@
 """Reading a recording, also one whose run was killed."""
 
+import io
 import json
+import os
 import struct
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,16 +10,19 @@ from typing import Any
 
 import msgspec
 import numpy as np
-from mcap.exceptions import EndOfFile, McapError
-from mcap.records import Channel, Chunk, Footer, Message, Metadata
-from mcap.stream_reader import CRCValidationError, StreamReader, breakup_chunk, get_chunk_data_stream
+from mcap.data_stream import ReadDataStream
+from mcap.exceptions import McapError
+from mcap.opcode import Opcode
+from mcap.records import Channel, Chunk, Message, Metadata
+from mcap.stream_reader import CRCValidationError, breakup_chunk, get_chunk_data_stream
+from mcap.writer import MCAP0_MAGIC
 from zstandard import ZstdError
 
 from nudgelab.bridge.recording import layout
 from nudgelab.rt_core.arrays import Array
 from nudgelab.rt_core.errors import InputError, suggestion
 
-_MESSAGE_OPCODE = 5
+_RECORD_HEAD = struct.Struct("<BQ")
 
 
 class Recording:
@@ -29,7 +34,7 @@ class Recording:
             raise InputError(f"{folder} holds no recording.")
         self.complete = False
         """Whether the file was closed properly; known once it has been read through."""
-        first = next((record for record in self._records() if isinstance(record, Metadata | Chunk)), None)
+        first = next(self._records(), None)
         if not isinstance(first, Metadata) or first.name != layout.METADATA_NAME:
             raise InputError(f"{self.path} is not a nudgelab recording.")
         if first.metadata["format"] != str(layout.FORMAT):
@@ -81,19 +86,26 @@ class Recording:
                     else msgspec.json.decode(content, type=layout.StoredCommand)
                 )
 
-    def _records(self) -> Iterator[Any]:
+    def _records(self) -> Iterator[Metadata | Chunk]:
+        """Up to the last whole record. The indexes are skipped: parsing them takes longer than the data."""
         with self.path.open("rb") as file:
-            try:
-                for record in StreamReader(file, emit_chunks=True, record_size_limit=2**30).records:
-                    self.complete = isinstance(record, Footer)
-                    # A chunk that a kill cut short comes back with too little data.
-                    if isinstance(record, Chunk) and not file.peek(1):
-                        return
+            size = os.fstat(file.fileno()).st_size
+            if file.read(len(MCAP0_MAGIC)) != MCAP0_MAGIC:
+                raise InputError(f"{self.path} is not an MCAP file.")
+            while file.tell() + _RECORD_HEAD.size <= size:
+                opcode, length = _RECORD_HEAD.unpack(file.read(_RECORD_HEAD.size))
+                end, self.complete = file.tell() + length, opcode == Opcode.FOOTER
+                if end > size:
+                    return
+                if opcode in (Opcode.METADATA, Opcode.CHUNK):
+                    try:
+                        record = (Chunk if opcode == Opcode.CHUNK else Metadata).read(
+                            ReadDataStream(io.BytesIO(file.read(length)))
+                        )
+                    except (McapError, ValueError, OverflowError, struct.error) as error:
+                        raise InputError(f"{self.path} is damaged: {error}") from None
                     yield record
-            except (EndOfFile, struct.error):
-                return
-            except (McapError, UnicodeDecodeError) as error:
-                raise InputError(f"{self.path} is damaged, or not an MCAP file: {error}") from None
+                file.seek(end)
 
     def _contents(self) -> Iterator[tuple[str, Any]]:
         topics: dict[int, str] = {}
@@ -109,7 +121,7 @@ class Recording:
             stream, size = get_chunk_data_stream(chunk, validate_crc=True)
             records = np.frombuffer(stream.read(size), self._tick_record)
             channels = np.unique(records["channel"]).tolist()
-            if (records["opcode"] == _MESSAGE_OPCODE).all() and [topics.get(id_) for id_ in channels] == [
+            if (records["opcode"] == Opcode.MESSAGE).all() and [topics.get(id_) for id_ in channels] == [
                 layout.TICKS
             ]:
                 yield layout.TICKS, np.array(records["values"])
