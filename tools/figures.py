@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator
 
 from nudgelab.rt_core.arrays import Array
 
@@ -26,12 +27,15 @@ def time_histogram(panel: Axes, series: dict[str, Array]) -> None:
     """Microseconds on logarithmic axes, so that one slow tick in a million still shows."""
     clipped = {name: np.maximum(values, SHORTEST_US) for name, values in series.items()}
     everything = np.concatenate(list(clipped.values()))
-    bins: Any = np.geomspace(everything.min() / 1.2, everything.max() * 1.2, 80)
+    bins: Any = np.geomspace(everything.min() / 1.6, everything.max() * 1.6, 80)
     for (name, values), colour in zip(clipped.items(), (BLUE, ORANGE, GREEN, PINK), strict=False):
         panel.hist(
             values, bins, color=colour, alpha=0.75, label=f"{name} (median {np.median(values):.3g} µs)"
         )
     panel.set(xscale="log", yscale="log", xlabel="µs", ylabel="count")
+    panel.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if bins[-1] < 1000 * bins[0] else (1,)))
+    panel.xaxis.set_major_formatter("{x:g}")
+    panel.xaxis.set_minor_formatter("")
     panel.set_ylim(0.7, 30 * len(everything))
     panel.legend(frameon=False, fontsize="small", loc="upper right")
 

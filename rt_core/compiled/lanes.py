@@ -89,14 +89,14 @@ def _folded(operation: Callable[..., Any]) -> Emitter:
     return _lanewise(fold)
 
 
-def _address(context: Any, builder: Any, kinds: Any, arguments: Any) -> Any:
+def _address(context: Any, builder: Any, kinds: Any, arguments: Any, width: int = LANES) -> Any:
     """Where the lanes start: at an element of a vector, or at a row of a matrix."""
     array = context.make_array(kinds[0])(context, builder, arguments[0])
     zero = context.get_constant(types.intp, 0)
     index = context.cast(builder, arguments[1], kinds[1], types.intp) if len(kinds) > 1 else zero
     start = [index] + [zero] * (kinds[0].ndim - 1)
     if context.enable_boundscheck:
-        last = start[:-1] + [builder.add(start[-1], zero.type(LANES - 1))]
+        last = start[:-1] + [builder.add(start[-1], zero.type(width - 1))]
         cgutils.get_item_pointer(context, builder, kinds[0], array, last, boundscheck=True)
     pointer = cgutils.get_item_pointer(context, builder, kinds[0], array, start)
     return builder.bitcast(pointer, _VECTOR.as_pointer())
@@ -104,6 +104,14 @@ def _address(context: Any, builder: Any, kinds: Any, arguments: Any) -> Any:
 
 def _emit_load(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     return builder.load(_address(context, builder, signature.args, arguments), align=8, typ=_VECTOR)
+
+
+def _emit_load_singles(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    singles = ir.VectorType(ir.FloatType(), LANES)
+    pointer = builder.bitcast(
+        _address(context, builder, signature.args, arguments, LANES // 2), singles.as_pointer()
+    )
+    return builder.fpext(builder.load(pointer, align=8, typ=singles), _VECTOR)
 
 
 def _emit_store(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -147,6 +155,12 @@ define(
 @primitive(_LANES, (types.Array,), (types.Array, types.Integer), emit=_emit_load)
 def load(array: Array, index: int = 0) -> Lanes:
     """Sixteen values of a vector from element `index` on, or row `index` of a matrix."""
+    raise KernelOnlyError
+
+
+@primitive(_LANES, (types.Array, types.Integer), emit=_emit_load_singles)
+def load_singles(array: Array, index: int) -> Lanes:
+    """Sixteen single-precision values that are kept in eight elements of a vector."""
     raise KernelOnlyError
 
 

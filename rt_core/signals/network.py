@@ -9,13 +9,14 @@ import numpy as np
 
 from nudgelab.rt_core.arrays import LANES, Array
 from nudgelab.rt_core.compiled.jit import inline, step
-from nudgelab.rt_core.compiled.lanes import Lanes, filled, load, maximum, minimum, store_at
+from nudgelab.rt_core.compiled.lanes import Lanes, filled, load, load_singles, maximum, minimum, store_at
 from nudgelab.rt_core.compiled.linalg import clip
 from nudgelab.rt_core.compiled.records import aligned_zeros
 
 MAX_WIDTH = 512
 MAX_WEIGHTS = 100_000
 """What a tick has time for; a larger network runs beside the loop."""
+_ROW = LANES // 2  # the elements that one row of weights takes
 
 Activations = Annotated[Array, np.float64, (3, MAX_WIDTH)]
 """Row 0 is the input; the layers write rows 1 and 2 in turn."""
@@ -51,7 +52,10 @@ def pack_network(layers: list[Layer]) -> Array:
         table = np.pad(np.vstack([layer.bias, layer.weights]), ((0, -inputs % 4), (0, -outputs % LANES)))
         blocks = np.hsplit(table, table.shape[1] // LANES)
         head = [len(table) - 1, len(blocks), layer.activation, layer.first, layer.second]
-        rows += [np.pad(head, (0, LANES - len(head))), *(block.ravel() for block in blocks)]
+        rows += [np.pad(head, (0, LANES - len(head)))]
+        for block in blocks:
+            # Single precision is what ONNX files hold, and halves what a large network reads.
+            rows += [block[0], block[1:].astype(np.float32).ravel().view(np.float64)]
     packed: Array = aligned_zeros(sum(map(len, rows)))
     return np.concatenate(rows, out=packed)
 
@@ -84,11 +88,11 @@ def _weighted_sum(network: Array, start: int, source: Array, inputs: int) -> Lan
     # Four running sums, so that each multiply-add need not wait for the last.
     a, b, c, d = load(network, start), filled(0.0), filled(0.0), filled(0.0)
     for index in range(0, inputs, 4):
-        row = start + (index + 1) * LANES
-        a += load(network, row) * source[index]
-        b += load(network, row + LANES) * source[index + 1]
-        c += load(network, row + 2 * LANES) * source[index + 2]
-        d += load(network, row + 3 * LANES) * source[index + 3]
+        row = start + LANES + index * _ROW
+        a += load_singles(network, row) * source[index]
+        b += load_singles(network, row + _ROW) * source[index + 1]
+        c += load_singles(network, row + 2 * _ROW) * source[index + 2]
+        d += load_singles(network, row + 3 * _ROW) * source[index + 3]
     return (a + b) + (c + d)
 
 
@@ -103,7 +107,7 @@ def evaluate(network: Array, activations: Array) -> Lanes:
         target = source % 2 + 1
         for block in range(blocks):
             x = _weighted_sum(network, start, activations[source], inputs)
-            start += (inputs + 1) * LANES
+            start += LANES + inputs * _ROW
             if activation == Activation.LEAKY:
                 x = maximum(x, 0.0) + first * minimum(x, 0.0)
             elif activation == Activation.TANH:
