@@ -43,6 +43,14 @@ def remove_sockets(launch: Launch) -> None:
             (Path(launch.out) / endpoints.FILE_NAME).unlink(missing_ok=True)
 
 
+def wait_or_kill(process: subprocess.Popen[bytes], timeout: float) -> None:
+    try:
+        process.wait(timeout)
+    except subprocess.TimeoutExpired:
+        process.kill()
+        process.wait()
+
+
 def require_unused(out: Path) -> None:
     if (out / FILE_NAME).exists():
         raise InputError(f"{out} already holds a recording. Choose another folder.")
@@ -110,11 +118,7 @@ class CoreProcess:
 
     def _end(self) -> None:
         self._process.terminate()
-        try:
-            self._process.wait(EXIT_TIMEOUT)
-        except subprocess.TimeoutExpired:
-            self._process.kill()
-            self._process.wait()
+        wait_or_kill(self._process, EXIT_TIMEOUT)
 
     def _clean_up(self) -> None:
         self._reports.close()

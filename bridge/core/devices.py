@@ -16,6 +16,7 @@ from nudgelab.bridge.core.relay import Relay
 from nudgelab.bridge.devices.feed import Hops, News, Readings, Start
 from nudgelab.bridge.devices.link import FAULTS, LOST_AFTER
 from nudgelab.bridge.devices.wiring import speakers, wire_boards
+from nudgelab.bridge.launcher import wait_or_kill
 from nudgelab.firmware.wire import Fault, Kind
 from nudgelab.rt_core.controller import Controller
 from nudgelab.rt_core.errors import InputError
@@ -117,11 +118,7 @@ class Devices:
     def close(self) -> None:
         self._relay.stop()
         self._lifeline.close()
-        try:
-            self._process.wait(EXIT_TIMEOUT)
-        except subprocess.TimeoutExpired:
-            self._process.kill()
-            self._process.wait()
+        wait_or_kill(self._process, EXIT_TIMEOUT)
         self._context.destroy(linger=0)
 
     def _wait_until_connected(self) -> None:
