@@ -13,15 +13,16 @@ def summarise(recording: Recording, joints: int, *, fast: bool) -> dict[str, obj
     timings, squared_error, followed, touched = [], 0.0, 0, 0
     pauses, was_following = 0, False
     for block in recording.blocks():
-        following = block[block[:, at["mode"]] == Mode.FOLLOW]
+        modes = block[:, at["mode"]]
+        is_following = modes == Mode.FOLLOW
+        following = block[is_following]
         error = (
             following[:, [at[name] for name in numbered("q", joints)]]
             - following[:, [at[name] for name in numbered("q_ref", joints)]]
         )
         squared_error += float((error**2).sum())
         followed += len(following)
-        is_following = np.append(was_following, block[:, at["mode"]] == Mode.FOLLOW)
-        pauses += int((is_following[:-1] & (block[:, at["mode"]] == Mode.WAIT)).sum())
+        pauses += int((np.append(was_following, is_following[:-1]) & (modes == Mode.WAIT)).sum())
         was_following = is_following[-1]
         touched += int(block[:, at["contact"]].sum())
         timings.append(block[:, [at["tick_us"], at["late_us"]]].astype(np.float32))

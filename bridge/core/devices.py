@@ -40,7 +40,7 @@ class Devices:
             wiring.board.name: [each.name for each in wiring.of_kind(Kind.STOP_BUTTON)] for wiring in wirings
         }
         self._connected = dict.fromkeys(
-            [*self._stop_buttons, *(output.name for output in speakers(settings))], False
+            [*self._stop_buttons, *(output.name for output in speakers(settings))], True
         )
         self._last: dict[str, Readings] = {}
         self._heard: dict[str, float] = {}
@@ -129,15 +129,13 @@ class Devices:
             if self._reports.poll(100):
                 report = _decode(self._reports.recv())
                 if isinstance(report, Readings):
-                    self._last[report.board] = msgspec.structs.replace(
-                        report, faults={}
-                    )  # still to be announced
+                    # Without its faults, so that the next reading announces them.
+                    self._last[report.board] = msgspec.structs.replace(report, faults={})
                     waiting.discard(report.board)
                 elif report.event in ("lost", "unusable"):
                     raise InputError(f'"{report.device}" cannot be used: {report.reason}.')
                 elif report.device not in self._stop_buttons:
                     waiting.discard(report.device)
-        self._connected = dict.fromkeys(self._connected, True)
         self._heard = dict.fromkeys(self._last, time.monotonic())
 
     def _notice(self, event: str, device: str, text: str) -> None:
@@ -153,11 +151,7 @@ class Devices:
             self._notice("device_connected", news.device, f'"{news.device}" is connected again.')
             return
         what = "restarted" if news.event == "restarted" else "is lost"
-        self._notice(
-            "device_lost",
-            news.device,
-            f'"{news.device}" {what}: {news.reason}.',
-        )
+        self._notice("device_lost", news.device, f'"{news.device}" {what}: {news.reason}.')
         self._require_stop_buttons()
 
     def _take(self, readings: Readings) -> None:
@@ -170,11 +164,7 @@ class Devices:
             self._presses[name] += 1
             self.on_event("button", button=name)
         for name, fault in readings.faults.items() - before.faults.items():
-            self._notice(
-                "device_fault",
-                name,
-                f'"{name}" {FAULTS[Fault[fault.upper()]]}.',
-            )
+            self._notice("device_fault", name, f'"{name}" {FAULTS[Fault[fault.upper()]]}.')
         # The board's latch is still set for a moment after a resume, until it has heard of it.
         pressed = set(readings.pressed) & set(self._stop_buttons[readings.board])
         if pressed or (
