@@ -115,8 +115,7 @@ def _on_clock_of(trajectory: Table, pushes: Table) -> Table:
             f"{pushes.name} ends before {trajectory.name} starts, so its times count from that start.",
             file=sys.stderr,
         )
-        shift = [start * (name == "t") for name in pushes.columns]
-        return Table(pushes.name, pushes.columns, pushes.values + shift)
+        return pushes.delayed(start)
     if last <= start or first > end:
         raise InputError(
             f"{pushes.name} (t = {first:.15g} to {last:.15g} s) lies outside {trajectory.name} "
@@ -133,8 +132,11 @@ def _begin(rig: Rig, job: Job, trajectory: Table | None, pushes: Table | None) -
             f"The policy reads {', '.join(state) or 'no state'} and {len(job.hidden)} hidden values.",
             file=sys.stderr,
         )
-    if pushes:
-        rig.simulation.push(pushes, with_trajectory=trajectory is not None)
+    if pushes and trajectory:
+        rig.simulation.push(pushes, with_trajectory=True)
+    elif pushes:
+        pushes.times()  # so that an error quotes the file's own times
+        rig.simulation.push(pushes.delayed(-rig.state.t))
     if job.guide_locked is not None:
         rig.guide(job.guide_locked)  # type: ignore[arg-type]
     if trajectory:
@@ -144,7 +146,7 @@ def _begin(rig: Rig, job: Job, trajectory: Table | None, pushes: Table | None) -
             raise InputError(
                 f"{pushes.name} ends at t = {last:.15g} s. Without a trajectory, t counts from the start."
             )
-        return float(rig.state.t + last + AFTER_PUSHES)
+        return float(max(last, 0) + AFTER_PUSHES)
     return job.seconds
 
 

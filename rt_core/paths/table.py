@@ -27,6 +27,11 @@ class Table:
     def to_bytes(self) -> bytes:
         return self.values.astype("<f8", copy=False).tobytes()
 
+    def delayed(self, seconds: float) -> "Table":
+        return Table(
+            self.name, self.columns, self.values + [seconds * (name == "t") for name in self.columns]
+        )
+
     def has(self, *names: str) -> bool:
         return any(name in self.columns for name in names)
 

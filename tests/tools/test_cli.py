@@ -43,6 +43,13 @@ def test_the_main_job_from_training_to_replay(tmp_path, capsys):
     assert np.nanmean(rows["signal1"]) < -0.5
 
 
+def test_without_a_trajectory_pushes_are_on_the_recordings_clock(tmp_path):
+    (tmp_path / "pushes.csv").write_text("t,fx,fy,fz\n1,0,0,20\n2,0,0,0\n")
+    assert nudgelab("run", "--pushes", tmp_path / "pushes.csv", "--fast", "--out", tmp_path) == 0
+    ticks = Recording(tmp_path).table("t", "force_z")
+    np.testing.assert_allclose(ticks["t"][ticks["force_z"] > 10][[0, -1]], [1, 2], atol=0.02)
+
+
 def test_a_refused_trajectory_exits_with_2_and_leaves_the_folder_free(tmp_path, capsys):
     path = sway(1)
     path["q"][9, 3] = 0.31
