@@ -81,11 +81,11 @@ class Connection:
             )
         return self._slow.call(self._signed(request), data, SLOW_TIMEOUT)
 
-    def acquire(self, client_timeout: float) -> None:
-        self._token = self.ask(messages.Acquire())["token"]
-        self._heart = threading.Thread(
-            target=self._beat, args=[client_timeout / BEATS_PER_TIMEOUT], daemon=True
-        )
+    def acquire(self) -> None:
+        """An idle rig answers only when it has started its robot."""
+        self._token = self._slow.call(messages.Acquire(), None, SLOW_TIMEOUT)["token"]
+        period = self.ask(messages.Hello())["client_timeout"] / BEATS_PER_TIMEOUT
+        self._heart = threading.Thread(target=self._beat, args=[period], daemon=True)
         self._heart.start()
 
     def subscribe(self, topics: Sequence[str]) -> Iterator[tuple[str, dict[str, Any]]]:

@@ -9,6 +9,7 @@ import tempfile
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from typing import Literal
 
 import msgspec
 
@@ -19,6 +20,9 @@ from nudgelab.rt_core.settings import Settings
 
 EXIT_TIMEOUT = 30.0  # s
 
+Trial = Literal["watch", "limp", "move"]
+"""A stage of a robot's first run, which needs no stored pass: no commands, a command of zero, or control."""
+
 
 class Launch(msgspec.Struct):
     settings: Settings
@@ -26,6 +30,8 @@ class Launch(msgspec.Struct):
     sockets: str
     fast: bool
     module_path: list[str]
+    trial: Trial | None = None
+    idle: bool = False
 
 
 class Report(msgspec.Struct):
@@ -59,14 +65,23 @@ def require_unused(out: Path) -> None:
 class CoreProcess:
     """The core stops the arm and ends by itself when this process dies."""
 
-    def __init__(self, settings: Settings, out: Path, *, fast: bool, meanwhile: Callable[[], object]) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        out: Path,
+        *,
+        fast: bool,
+        meanwhile: Callable[[], object] = lambda: None,
+        trial: Trial | None = None,
+        idle: bool = False,
+    ) -> None:
         """Returns once the arm takes commands. `meanwhile` is called while the core starts."""
         require_unused(out)
         # Not TMPDIR: a socket's path is limited to 107 bytes.
         runtime = os.environ.get("XDG_RUNTIME_DIR", "")
         private = tempfile.mkdtemp(prefix="nudgelab-", dir=runtime if os.access(runtime, os.W_OK) else "/tmp")
         module_path = [str(Path(folder).resolve()) for folder in (*sys.path, ".")]
-        self._launch = Launch(settings, str(out.resolve()), private, fast, module_path)
+        self._launch = Launch(settings, str(out.resolve()), private, fast, module_path, trial, idle)
         self.endpoints = endpoints.local_endpoints(Path(private))
         self._link, theirs = socket.socketpair()
         self._reports = self._link.makefile("rb")
@@ -95,6 +110,9 @@ class CoreProcess:
     def check_alive(self) -> None:
         if (status := self._process.poll()) is not None:
             raise RunError(f"The core process has ended (status {status}).")
+
+    def wait(self) -> None:
+        self._process.wait()
 
     def close(self) -> None:
         self._end()

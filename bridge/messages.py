@@ -10,6 +10,7 @@ from nudgelab.rt_core import settings
 from nudgelab.rt_core.errors import InputError
 
 PROTOCOL = 1
+IDLE = "The rig is idle. Its next run begins when a client connects to command it."
 MAX_JSON_BYTES = 65_536
 MAX_FRAME_BYTES = 600_000_000
 

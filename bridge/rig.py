@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike
 from nudgelab.bridge import messages
 from nudgelab.bridge.connection import Connection
 from nudgelab.bridge.endpoints import find_endpoints
-from nudgelab.bridge.launcher import CoreProcess
+from nudgelab.bridge.launcher import CoreProcess, Trial
 from nudgelab.bridge.rig_file import load_rig
 from nudgelab.bridge.state import State
 from nudgelab.bridge.tables import TableSource, load_table
@@ -46,11 +46,14 @@ class Rig:
         out: str | Path,
         fast: bool = False,
         command: bool = True,
+        _trial: Trial | None = None,
     ) -> None:
         """Record into the folder `out`. Without `rig`, a simulated Panda. `command=False` only hosts."""
         settings = load_rig(Path(rig)) if isinstance(rig, str | Path) else rig or Settings()
         with ExitStack() as opened:
-            self.core: CoreProcess | None = CoreProcess(settings, Path(out), fast=fast, meanwhile=import_onnx)
+            self.core: CoreProcess | None = CoreProcess(
+                settings, Path(out), fast=fast, meanwhile=import_onnx, trial=_trial
+            )
             opened.callback(self.core.close)
             self._attach(Connection(self.core.endpoints, check_alive=self.core.check_alive), opened, command)
 
@@ -72,13 +75,16 @@ class Rig:
             raise RunError(
                 f"The rig speaks protocol {self.info['protocol']}, and this client {messages.PROTOCOL}."
             )
+        if command:
+            import_onnx()
+            connection.acquire()
+            self.info = connection.ask(messages.Hello())
+        elif self.info.get("idle"):
+            raise InputError(messages.IDLE)
         self.granted = msgspec.convert(self.info["granted"], Granted)
         self.simulation = Simulation(connection)
         self._commands, self._waiting_since = command, self.state.t
         self._notices_shown = 0
-        if command:
-            import_onnx()
-            connection.acquire(self.info["client_timeout"])
         self._opened = opened.pop_all()
 
     @property
@@ -109,7 +115,7 @@ class Rig:
         self._connection.command(messages.Guide(tuple(locked.split() if isinstance(locked, str) else locked)))  # type: ignore[arg-type]
 
     def hold(self) -> None:
-        """Pause where the arm is. This also ends a stop without moving."""
+        """Pause where the arm is. This also ends a stop, and recovers the robot, without moving."""
         self._connection.command(messages.Hold())
 
     def resume(self) -> None:

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from nudgelab.rt_core.arm.catalogue import HOMES
 from nudgelab.rt_core.errors import InputError, suggestion
 from nudgelab.rt_core.files import read_text
-from nudgelab.rt_core.settings import Settings
+from nudgelab.rt_core.settings import Settings, check_driver
 
 MAX_RIG_BYTES = 1_000_000
 
@@ -26,6 +26,7 @@ def load_rig(path: Path) -> Settings:
     try:
         _check_names(content, inspect.type_info(Settings), "the file")
         settings = msgspec.convert(content, Settings)
+        check_driver(settings.robot.driver)
     except InputError as error:
         raise InputError(f"{path.name}: {error}") from None
     except msgspec.ValidationError as error:
@@ -61,17 +62,21 @@ def _check_names(content: Any, kind: inspect.Type, place: str) -> None:
                 raise InputError(f'{place} has no key "{key}". {suggestion(key, fields)}')
 
 
+def _beside(folder: Path, plugin: str) -> str:
+    source, _, name = plugin.rpartition(":")
+    file = folder / (source if source.endswith(".py") else f"{source}.py")
+    return f"{file}:{name}" if source.endswith(".py") or (source and file.exists()) else plugin
+
+
 def _anchored(settings: Settings, folder: Path) -> Settings:
     robot, control, network = settings.robot, settings.control, settings.network
     if robot.model.lower() in HOMES:
         robot = replace(robot, model=robot.model.lower())
     elif Path(robot.model).suffix or (folder / robot.model).exists():
         robot = replace(robot, model=str(folder / robot.model))
+    robot = replace(robot, driver=_beside(folder, robot.driver))
     if control.law:
-        source, _, name = control.law.rpartition(":")
-        file = folder / (source if source.endswith(".py") else f"{source}.py")
-        if source.endswith(".py") or file.exists():
-            control = replace(control, law=f"{file}:{name}")
+        control = replace(control, law=_beside(folder, control.law))
     if network.keys:
         network = replace(network, keys=str(folder / network.keys))
     return replace(settings, robot=robot, control=control, network=network)

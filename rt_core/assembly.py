@@ -7,10 +7,14 @@ from typing import get_args
 import numpy as np
 
 from nudgelab.rt_core.arrays import LANES, Array
+from nudgelab.rt_core.compiled.chance import seed_from
 from nudgelab.rt_core.compiled.records import Cell
+from nudgelab.rt_core.control.actuation import Actuation, SafeState
 from nudgelab.rt_core.control.gains import Gains
-from nudgelab.rt_core.control.limits import DRIVE_SHARE, Fence, Limits
+from nudgelab.rt_core.control.limits import DRIVE_SHARE, FENCE_BRAKING, Fence, Limits
+from nudgelab.rt_core.control.safety import RESPONSE
 from nudgelab.rt_core.control.state import ControlState
+from nudgelab.rt_core.drivers.interface import Traits
 from nudgelab.rt_core.drivers.simulated import SimulatedArm
 from nudgelab.rt_core.envelope import Envelope
 from nudgelab.rt_core.errors import InputError
@@ -24,6 +28,7 @@ PRISMATIC_STIFFER = 10.0  # a tenth of a metre counts as a radian
 LOCK_STIFFNESS = (2000.0,) * 3 + (60.0,) * 3
 GUIDE_DAMPING_RATIO = 0.04
 GENTLE_JOINT_SPEED = 0.5  # rad/s
+BRAKED_SHARE = 0.8
 
 
 def _padded(values: Array | tuple[float, ...], fill: float = 0.0) -> Array:
@@ -69,11 +74,24 @@ def guiding_gains(envelope: Envelope, locked: Collection[Axis]) -> Cell[Gains]:
 def _set_fence(fence: Fence, low: Array, high: Array) -> None:
     fence.low, fence.high = _padded(low, -np.inf), _padded(high, np.inf)
     fence.closed_low[:], fence.closed_high[:] = -np.inf, np.inf
+    fence.braking[:] = FENCE_BRAKING
+
+
+def _keep_makers_braking(fence: Fence, envelope: Envelope) -> None:
+    """A share of the speed that an FR3 allows near a limit, less what the guard's lag adds."""
+    arm = envelope.arm
+    braked = np.flatnonzero(arm.braking > 0)
+    fence.braking[braked], fence.margin[braked] = (
+        BRAKED_SHARE**2 * arm.braking[braked],
+        envelope.margin[braked],
+    )
+    fence.offset[braked] = BRAKED_SHARE * arm.speed_offset[braked] + fence.braking[braked] / RESPONSE
 
 
 def _set_limits(limits: Limits, envelope: Envelope) -> None:
     safety = envelope.safety
     _set_fence(limits.joints, envelope.soft_lower, envelope.soft_upper)
+    _keep_makers_braking(limits.joints, envelope)
     _set_fence(limits.workspace, envelope.box_low, envelope.box_high)
     limits.joint_speed, limits.torque = _padded(envelope.joint_speed, 1.0), _padded(envelope.torque)
     limits.rated_torque = _padded(envelope.rating)
@@ -103,6 +121,12 @@ def set_up_control(state: ControlState, envelope: Envelope, settings: Settings, 
     schedule.target = gains[0]
 
 
+def set_up_actuation(actuation: Actuation, traits: Traits) -> None:
+    actuation.takes_velocity, actuation.lacks_gravity = traits.takes == "velocity", not traits.adds_gravity
+    actuation.safe_state = SafeState[traits.safe_state.upper()]
+    actuation.effort = float(actuation.safe_state == SafeState.HOLD)
+
+
 def set_up_simulator(simulator: SimulatedArm, envelope: Envelope, simulation: Simulation) -> None:
     """The figures are our choices, meant to resemble what is left after a Franka's own compensation."""
     arm, random = envelope.arm, np.random.default_rng(simulation.seed)
@@ -122,4 +146,4 @@ def set_up_simulator(simulator: SimulatedArm, envelope: Envelope, simulation: Si
     simulator.torque_bias = _padded(simulation.noise * typical * random.uniform(-0.8, 0.8, arm.joints))
     simulator.torque_noise = _padded(simulation.noise * 0.1 * typical)
     simulator.position_noise, simulator.velocity_noise = simulation.noise * 1e-5, simulation.noise * 1e-3
-    simulator.random = random.integers(1, 2**63, dtype=np.uint64)
+    seed_from(simulator.random, random)

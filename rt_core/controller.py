@@ -7,13 +7,20 @@ from typing import Any
 import numpy as np
 from msgspec.structs import replace
 
-from nudgelab.rt_core.assembly import guiding_gains, impedance_gains, set_up_control, set_up_simulator
+from nudgelab.rt_core.assembly import (
+    guiding_gains,
+    impedance_gains,
+    set_up_actuation,
+    set_up_control,
+    set_up_simulator,
+)
 from nudgelab.rt_core.commands import Kind
 from nudgelab.rt_core.compiled.records import Cell, as_floats
 from nudgelab.rt_core.control.deformation import Space
 from nudgelab.rt_core.control.gains import Gains
 from nudgelab.rt_core.control.law import CompiledLaw
 from nudgelab.rt_core.control.plan import plan_points
+from nudgelab.rt_core.drivers.interface import BUILT_IN, Traits
 from nudgelab.rt_core.drivers.rehearsal import Rehearsal
 from nudgelab.rt_core.envelope import Envelope
 from nudgelab.rt_core.errors import InputError
@@ -21,7 +28,7 @@ from nudgelab.rt_core.machine import Command, Machine
 from nudgelab.rt_core.paths.table import Table
 from nudgelab.rt_core.paths.trajectory import Prepared, prepare
 from nudgelab.rt_core.plugins import load_object
-from nudgelab.rt_core.row import columns
+from nudgelab.rt_core.row import columns, recorded_fields
 from nudgelab.rt_core.settings import Axis, BendSpace, Control, Settings
 from nudgelab.rt_core.signals.outputs import configure_outputs
 from nudgelab.rt_core.signals.signaller import Signaller
@@ -29,8 +36,8 @@ from nudgelab.rt_core.status import Cause, Mode
 
 
 class Controller:
-    def __init__(self, settings: Settings, urdf: str = "") -> None:
-        self.settings, self.period = settings, 1.0 / settings.loop.rate
+    def __init__(self, settings: Settings, urdf: str = "", traits: Traits = BUILT_IN) -> None:
+        self.settings, self.traits, self.period = settings, traits, 1.0 / settings.loop.rate
         if settings.loop.cpu is not None and settings.loop.cpu >= (os.cpu_count() or 1):
             raise InputError(f"[loop] cpu is {settings.loop.cpu}, but this PC has {os.cpu_count()} CPUs.")
         self.envelope = Envelope(settings, urdf)
@@ -40,16 +47,19 @@ class Controller:
         set_up_control(
             core.control, self.envelope, settings, self._gains(self._control, self._cartesian_plan)
         )
+        set_up_actuation(core.control.actuation, traits)
+        core.sensed.applied[:], core.link.present = np.nan, settings.robot.linked
         # Mostly qx, as for a hand that points down, where qw is near zero and its sign is noise.
         core.orientation[:4] = 0.5, 1.0, 0.0, 0.0
-        set_up_simulator(core.simulator, self.envelope, settings.simulation)
+        if not settings.robot.linked:
+            set_up_simulator(core.simulator, self.envelope, settings.simulation)
         self.joints = 0 if settings.robot.driver == "none" else self.envelope.arm.joints
         if not self.joints:
             state = core.control
             state.model.joints, state.mode, state.tared, state.sighted = 0, Mode.HOLD, True, True
             state.body.dynamics.frames.hand.rotation = np.eye(3)
         self.outputs = configure_outputs(core.outputs, settings.outputs, self.period)
-        self.columns = columns(self.joints, self.outputs)
+        self.columns = columns(self.joints, self.outputs, recorded_fields(linked=settings.robot.linked))
         self.signaller = Signaller(self.machine, self.joints, settings.policy.state)
         self.rehearsal = Rehearsal(self.machine, self.envelope.arm.joints)
         if name := settings.control.law:

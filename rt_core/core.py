@@ -12,6 +12,7 @@ from nudgelab.rt_core.compiled.records import Record, Vector
 from nudgelab.rt_core.compiled.ring import Counter
 from nudgelab.rt_core.control.body import Sensed
 from nudgelab.rt_core.control.state import ControlState
+from nudgelab.rt_core.drivers.link import Link
 from nudgelab.rt_core.drivers.simulated import SimulatedArm
 from nudgelab.rt_core.drivers.tracker import Tracker
 from nudgelab.rt_core.row import Row
@@ -41,6 +42,7 @@ class Core(Record):
     simulator: SimulatedArm
     orientation: Vector  # the last quaternion recorded
     tracker: Tracker
+    link: Link
     recorded: Payload  # while it lasts, it stands in for the robot
 
     commands: Annotated[NDArray[np.record], CommandSlot, COMMAND_SLOTS]

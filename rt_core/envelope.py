@@ -10,6 +10,7 @@ from nudgelab.rt_core.errors import InputError
 from nudgelab.rt_core.settings import Safety, Settings
 
 HEAVIEST_LOAD = 0.9  # of a joint's rated torque
+BRAKED_MARGIN = 0.02  # rad: any nearer to its limit, an FR3's joint may hardly move towards it
 ROTOR_INERTIA_PER_TORQUE = 0.004
 """kg m^2 per N m. URDFs leave the motors out. Our estimate is low, which keeps damping stable."""
 
@@ -23,8 +24,9 @@ class Envelope:
         self.joint_speed = self._tightened("joint_speed", self.safety.joint_speed, arm.speed)
         self.rating: Array = np.where(arm.effort > 0, arm.effort, self.torque)
         """Each joint's rated torque, which scales the defaults."""
-        margin = np.minimum(self.safety.joint_margin, (arm.upper - arm.lower) / 10)
-        self.soft_lower, self.soft_upper = arm.lower + margin, arm.upper - margin
+        margin = np.maximum(self.safety.joint_margin, np.where(arm.braking > 0, BRAKED_MARGIN, 0))
+        self.margin: Array = np.minimum(margin, (arm.upper - arm.lower) / 10)
+        self.soft_lower, self.soft_upper = arm.lower + self.margin, arm.upper - self.margin
         self.box_low, self.box_high = np.array(self.safety.workspace_min), np.array(self.safety.workspace_max)
         if (self.box_low >= self.box_high).any():
             raise InputError("[safety] workspace_min must be below workspace_max on every axis.")

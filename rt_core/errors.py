@@ -16,7 +16,7 @@ class StoppedError(RunError):
     """The arm went to its safe state. `cause` names why."""
 
     def __init__(self, cause: str, explanation: str) -> None:
-        super().__init__(f"The arm stopped and is holding softly ({cause}). {explanation}")
+        super().__init__(f"The arm stopped and is in its safe state ({cause}). {explanation}")
         self.cause = cause
 
 

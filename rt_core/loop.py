@@ -5,18 +5,19 @@ import math
 from numba import types
 
 from nudgelab.rt_core.commands import apply_commands
-from nudgelab.rt_core.compiled.clock import now_ns, wait_until
-from nudgelab.rt_core.compiled.jit import inline, long_kernel
-from nudgelab.rt_core.compiled.lanes import load
+from nudgelab.rt_core.compiled.clock import LONGEST_SPIN_NS, now_ns, wait_until
+from nudgelab.rt_core.compiled.jit import inline, long_kernel, step
+from nudgelab.rt_core.compiled.lanes import filled, load
 from nudgelab.rt_core.compiled.memory import acquire, release
 from nudgelab.rt_core.compiled.records import Cell
 from nudgelab.rt_core.core import ROW_SLOTS, Core
+from nudgelab.rt_core.drivers.link import answer, next_state
 from nudgelab.rt_core.drivers.recorded import play_back
 from nudgelab.rt_core.drivers.simulated import simulate
+from nudgelab.rt_core.drivers.touch import touch_torque
 from nudgelab.rt_core.status import Mode
-from nudgelab.rt_core.tick import tick
+from nudgelab.rt_core.tick import conclude, decide
 
-LONGEST_SPIN_NS = 150_000
 LONGEST_CATCH_UP_NS = 100_000_000
 """A simulated arm waits for a late loop. Up to this, the loop makes up the ticks to keep wall time."""
 DOORBELL_PERIOD = 0.001  # s
@@ -25,20 +26,38 @@ eventfd_write = types.ExternalFunction("eventfd_write", types.int32(types.int32,
 
 
 @inline
+def _plan_time(core: Core) -> float:
+    return core.control.plan.file_time if core.control.mode == Mode.FOLLOW else math.nan
+
+
+@inline
 def _sense(core: Core, now: int) -> None:
     state = core.control
     if core.recorded.length > 0:
-        play_back(core.recorded, state.model.joints, core.sensed)
+        play_back(core.recorded, state.model.joints, core.link.present, core.sensed)
         return
-    plan_time = state.plan.file_time if state.mode == Mode.FOLLOW else math.nan
-    if state.model.joints > 0:
-        simulate(core.simulator, state.model, load(state.torque), plan_time, state.period, core.sensed)
+    if state.model.joints > 0 and not core.link.present:
+        simulate(core.simulator, state.model, load(state.torque), _plan_time(core), state.period, core.sensed)
     core.sensed.client_lost = 0 < acquire(core.client_deadline_ns) < now
+
+
+@step
+def _answer_robot(core: Core) -> None:
+    state, push = core.control, filled(0.0)
+    if core.link.wire.push and state.sighted:
+        frames = state.body.dynamics.frames
+        push = touch_torque(
+            core.simulator.touch, frames, load(core.sensed.dq), _plan_time(core), state.period
+        )
+    answer(core.link, load(state.actuation.command), push, state.sighted)
 
 
 @long_kernel
 def run(cell: Cell[Core], ticks: int, paced: bool) -> None:
-    """Run `ticks` ticks, or until told to quit. With none, it only takes the waiting commands."""
+    """Run `ticks` ticks, or until told to quit. With none, it only takes the waiting commands.
+
+    A linked robot paces the loop whatever `paced` says, and the ticks begin once it takes commands.
+    """
     core = cell[0]
     period_ns = round(core.control.period * 1e9)
     ticks_per_ring = max(round(DOORBELL_PERIOD / core.control.period), 1)
@@ -48,14 +67,25 @@ def run(cell: Cell[Core], ticks: int, paced: bool) -> None:
     for _ in range(ticks):
         if acquire(core.quit):
             break
-        if paced:
+        fresh = False
+        if core.link.socket.descriptor:
+            fresh = next_state(core.link, core.sensed, period_ns)
+            if not core.link.engaged:
+                if fresh:
+                    answer(core.link, filled(0.0), filled(0.0), False)
+                continue
+            deadline, woke = core.link.due_ns, core.link.woke_ns
+        elif paced:
             deadline = (woke if woke - deadline > LONGEST_CATCH_UP_NS else deadline) + period_ns
             woke = wait_until(deadline, min(LONGEST_SPIN_NS, period_ns // 3), core.timespec)
         _sense(core, woke)
 
         started = now_ns(core.timespec)
+        decide(core)
+        if fresh:
+            _answer_robot(core)
         row = core.rows[core.ticks[0] % ROW_SLOTS]
-        tick(core, row)
+        conclude(core, row)
         row.late_us, row.clock = (woke - deadline) / 1e3, started / 1e9
         row.tick_us = (now_ns(core.timespec) - started) / 1e3
         release(core.ticks, core.ticks[0] + 1)

@@ -27,13 +27,13 @@ class Granted(Struct, frozen=True):
 
 def may_use_priority() -> bool:
     def attempt() -> None:
-        os.sched_setscheduler(0, os.SCHED_FIFO, os.sched_param(HELPER_PRIORITY))
+        os.sched_setscheduler(0, os.SCHED_FIFO, os.sched_param(PRIORITY))
 
     with ThreadPoolExecutor(1) as thread:
         return thread.submit(attempt).exception() is None
 
 
-def claim_realtime(cpu: int | None) -> Granted:
+def claim_realtime(cpu: int | None, priority: int = PRIORITY) -> Granted:
     """For the calling thread. Without `cpu` it takes the last one, the furthest from the interrupts on 0."""
     libc = ctypes.CDLL(None)
     libc.prctl(_PR_SET_TIMERSLACK, 1, 0, 0, 0)
@@ -41,7 +41,7 @@ def claim_realtime(cpu: int | None) -> Granted:
     unlimited = os.geteuid() == 0 or resource.getrlimit(resource.RLIMIT_MEMLOCK)[0] == resource.RLIM_INFINITY
     locked = libc.mlockall(_MCL_CURRENT | _MCL_ONFAULT | (_MCL_FUTURE if unlimited else 0)) == 0
     try:
-        os.sched_setscheduler(0, os.SCHED_FIFO, os.sched_param(PRIORITY))
+        os.sched_setscheduler(0, os.SCHED_FIFO, os.sched_param(priority))
     except OSError:
         # An ordinary thread is better off free to leave a busy CPU.
         if cpu is None:

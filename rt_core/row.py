@@ -10,7 +10,8 @@ from nudgelab.rt_core.compiled.records import Point, Record, Vector
 
 
 class Row(Record):
-    """All floats. `q`, `dq`, `tau_sensed`, `sequence` and `client_lost` are the tick's inputs, untouched."""
+    """All floats. `q`, `dq`, `tau_sensed`, `sequence`, `client_lost`, `robot_fault` and `tau_applied`
+    are the tick's inputs, untouched."""
 
     tick: float
     t: float
@@ -38,16 +39,26 @@ class Row(Record):
     tick_us: float
     late_us: float
     clock: float  # monotonic seconds at the tick's start
+    robot_fault: float
+    delivered: float
+    tau_applied: Vector
+    command: Vector
 
 
 TIMING_COLUMNS = ("tick_us", "late_us", "clock")
+LINK_FIELDS = ("robot_fault", "delivered", "tau_applied", "command")
+"""Recorded only for a robot outside the core."""
 STATE_FIELDS = ("hand", "hand_q", "force", "q", "dq")
 
 
-def columns(joints: int, outputs: Sequence[str], fields: Sequence[str] = ()) -> dict[str, int]:
-    """Each column's name and its place among a row's floats, for all fields or the given ones."""
+def recorded_fields(*, linked: bool) -> list[str]:
+    return [field for field in Row.__annotations__ if linked or field not in LINK_FIELDS]
+
+
+def columns(joints: int, outputs: Sequence[str], fields: Sequence[str]) -> dict[str, int]:
+    """Each column's name and its place among a row's floats."""
     places: dict[str, int] = {}
-    for field in fields or Row.__annotations__:
+    for field in fields:
         layout, offset = Row.layout.fields[field][:2]  # type: ignore[index]
         if field == "outputs":
             names = list(outputs)

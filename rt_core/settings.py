@@ -4,6 +4,8 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+from nudgelab.rt_core.errors import InputError, suggestion
+
 Metres = Annotated[float, Meta(ge=-100, le=100)]
 Position = tuple[Metres, Metres, Metres]
 Coordinate = Annotated[float, Meta(ge=-1e3, le=1e3)]
@@ -21,6 +23,7 @@ BendSpace = Literal["cartesian", "joint", "off"]
 Axis = Literal["x", "y", "z", "rx", "ry", "rz"]
 
 PASCALS_PER_PSI = 6894.757
+DRIVERS = ("simulated", "none", "fci", "libfranka")
 
 
 class Section(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
@@ -29,11 +32,27 @@ class Section(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
 
 class Robot(Section, frozen=True):
     model: str = "panda"
-    driver: Literal["simulated", "none"] = "simulated"
+    driver: str = "simulated"
     address: str | None = None
     hand: str | None = None
     home: tuple[Coordinate, ...] | None = None
     rotor_inertia: PerJoint | None = None
+    invert_force: bool = False
+    reflex_force: Annotated[float, Meta(ge=30, le=500)] | None = None
+    reflex_torque: PerJoint = 100.0
+    options: dict[str, bool | int | float | str | list[float]] = {}
+
+    @property
+    def linked(self) -> bool:
+        """Whether the robot is outside the core process."""
+        return self.driver not in ("simulated", "none")
+
+
+def check_driver(name: str) -> None:
+    if name not in DRIVERS and ":" not in name:
+        raise InputError(
+            f'[robot] driver cannot be "{name}". {suggestion(name, DRIVERS)} Your own is "file.py:Class".'
+        )
 
 
 class Tool(Section, frozen=True):

@@ -34,6 +34,8 @@ class Cause(IntEnum):
     CANNOT_FOLLOW = 17
     STOP_BUTTON = 18
     STOP_BUTTON_LOST = 19
+    ROBOT_FAULT = 20
+    USER_STOP = 21
 
 
 EXPLANATIONS = {
@@ -55,6 +57,8 @@ EXPLANATIONS = {
     Cause.CANNOT_FOLLOW: "The arm keeps falling behind with nobody touching it. Check its load and limits.",
     Cause.STOP_BUTTON: "The stop button was pressed, or its wire is broken.",
     Cause.STOP_BUTTON_LOST: "The board with the stop button stopped answering.",
+    Cause.ROBOT_FAULT: "The robot stopped taking commands.",
+    Cause.USER_STOP: "The robot's own stop button was pressed.",
     Cause.SHUTDOWN: "The run ended.",
     Cause.RELEASED: "The commanding client finished and left.",
 }

@@ -32,6 +32,10 @@ def _record_motion(core: Core, row: Row) -> None:
     store(row.q_ref, load(state.reference.q))
     store(row.tau, load(state.torque))
     store(row.tau_human, load(state.person.torque))
+    if core.link.present:
+        row.robot_fault, row.delivered = sensed.fault, sensed.delivered
+        store(row.tau_applied, load(sensed.applied))
+        store(row.command, load(state.actuation.command))
     put(row.hand, triple(hand.position))
     # Of a quaternion and its negative, the one nearer the last: a policy must see no jump.
     orientation = pack(quaternion(rows_of(hand.rotation)))
@@ -57,16 +61,22 @@ def _emit(core: Core, row: Row) -> None:
 
 
 @step
-def tick(core: Core, row: Row) -> None:
-    """From `core.sensed` to `core.control.torque` and `row`."""
+def decide(core: Core) -> None:
+    """From `core.sensed` to the command, which the robot is waiting for."""
     state = core.control
-    row.tick = core.ticks[0]
-    row.t = state.law.state.t = core.ticks[0] * state.period
+    state.law.state.t = core.ticks[0] * state.period
     apply_commands(core)
     if state.model.joints > 0:
         control(state, core.sensed)
     else:
         watch_tracker(core.tracker, state, core.sensed)
+
+
+@step
+def conclude(core: Core, row: Row) -> None:
+    """What can wait until the command has left."""
+    state = core.control
+    row.tick, row.t = core.ticks[0], core.ticks[0] * state.period
     _record_motion(core, row)
     _emit(core, row)
     row.mode, row.cause = state.mode, state.cause

@@ -7,6 +7,7 @@ import numpy as np
 
 from nudgelab.bridge import messages
 from nudgelab.bridge.core.session import Session
+from nudgelab.bridge.robots.robot import Robot
 from nudgelab.rt_core.errors import InputError
 from nudgelab.rt_core.paths.table import Table
 from nudgelab.rt_core.settings import Settings
@@ -14,6 +15,7 @@ from nudgelab.rt_core.signals.policy import Policy
 from nudgelab.rt_core.signals.policy_file import MAX_POLICY_BYTES
 
 _NEED_NO_ROBOT = messages.Hold | messages.Resume | messages.Policy | messages.Hidden
+_SIMULATED = messages.SimulatePushes | messages.SimulateGrip | messages.SimulateFault
 
 
 def carry_out(session: Session, request: messages.Request, data: bytes | None) -> dict[str, Any]:
@@ -27,14 +29,24 @@ def carry_out(session: Session, request: messages.Request, data: bytes | None) -
         raise InputError(f"The recording has failed ({session.recording_failure}). Start a new run.")
     if not session.controller.joints and not isinstance(request, _NEED_NO_ROBOT):
         raise InputError('This rig has no robot: its [robot] driver is "none".')
-    if session.devices and isinstance(request, messages.Hold | messages.Resume):
-        session.devices.before_resuming()
+    if session.robot and isinstance(request, _SIMULATED):
+        _require_simulator(session.robot, request)
+    if isinstance(request, messages.Hold | messages.Resume):
+        session.before_resuming()
     result = _command(session, request, data)
     tick = session.controller.machine.last_command_tick
     session.event("request", tick, request=messages.arguments(request), **result)
     if session.fast:
         session.advance(session.controller.period)
     return {"tick": tick, **result}
+
+
+def _require_simulator(robot: Robot, request: messages.Request) -> None:
+    if isinstance(request, messages.SimulateFault) or not robot.link.wire.push:
+        raise InputError(
+            f"Simulated pushes and faults cannot be put on this robot ({robot.description}). "
+            "`nudgelab simulate franka` takes its own."
+        )
 
 
 def _command(session: Session, request: messages.Request, data: bytes | None) -> dict[str, Any]:

@@ -17,6 +17,9 @@ class Ownership:
     def held(self) -> bool:
         return bool(self._token)
 
+    def abandoned_for(self, seconds: float) -> bool:
+        return not self.held or time.monotonic_ns() > self._deadline_ns[0] + seconds * 1e9
+
     def acquire(self) -> str:
         if self.held and time.monotonic_ns() <= self._deadline_ns[0]:
             raise InputError("Another client commands this rig. You may watch it and stop it.")

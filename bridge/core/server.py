@@ -7,6 +7,7 @@ import time
 import traceback
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
@@ -25,6 +26,7 @@ from nudgelab.rt_core.status import Cause
 
 DRAIN_PERIOD = 0.01  # s, and so the state is published at 100 Hz
 LINGER_MS = 200
+SUCCESSION_TIME = 60.0  # s for which a service keeps the run of a lost client open
 
 
 class Sockets:
@@ -75,7 +77,8 @@ class Server:
         self._worker, self._working = ThreadPoolExecutor(1, "requests"), False
         self._replies: queue.SimpleQueue[list[bytes]] = queue.SimpleQueue()
 
-    def serve(self, until_readable: list[int]) -> None:
+    def serve(self, until_readable: list[int], *, one_client: bool = False) -> None:
+        """With `one_client`, only until the owner leaves, or has been lost and not replaced."""
         poller = zmq.Poller()
         for source in (self._socket, self._doorbell, *until_readable):
             poller.register(source, zmq.POLLIN)
@@ -88,18 +91,22 @@ class Server:
                 self._working = False
                 self._socket.send_multipart(self._replies.get())
             if self._socket in ready:
-                self._receive()
+                self.take(self._socket.recv_multipart())
+            if one_client and not self._working and self.ownership.abandoned_for(SUCCESSION_TIME):
+                return
             if not self._session.fast and time.monotonic() >= next_drain:
                 next_drain = max(next_drain + DRAIN_PERIOD, time.monotonic())
                 self._session.drain()
 
-    def _receive(self) -> None:
-        sender, *frames = self._socket.recv_multipart()
-        # A REQ socket puts an empty frame first, and wants it back.
-        envelope, frames = (
-            ([sender, b""], frames[1:]) if len(frames) > 1 and not frames[0] else ([sender], frames)
-        )
-        reply = _reply(envelope, frames[0], partial(self._answer, envelope, frames))
+    def close(self) -> None:
+        """After the loop has ended."""
+        self._worker.shutdown(wait=False)
+        if not self._working:
+            os.close(self._doorbell)
+
+    def take(self, message: list[bytes]) -> None:
+        envelope, frames = split_envelope(message)
+        reply = reply_to(envelope, frames[0], partial(self._answer, envelope, frames))
         if reply is not None:
             self._socket.send_multipart(reply)
 
@@ -137,7 +144,9 @@ class Server:
 
     def _work(self, envelope: list[bytes], frames: list[bytes], request: messages.Request) -> None:
         data = frames[1] if len(frames) > 1 else None
-        self._replies.put(_reply(envelope, frames[0], partial(carry_out, self._session, request, data)) or [])
+        self._replies.put(
+            reply_to(envelope, frames[0], partial(carry_out, self._session, request, data)) or []
+        )
         os.eventfd_write(self._doorbell, 1)
 
     def _acquire(self) -> dict[str, Any]:
@@ -145,7 +154,8 @@ class Server:
         # After an orderly release nothing went wrong, so there is nothing to acknowledge.
         if self._session.state()["cause"] == "released" and not self._working:
             self._machine.overruled = False
-            self._session.controller.hold()
+            with suppress(InputError):  # the robot has stopped meanwhile, which does need acknowledging
+                self._session.controller.hold()
         return {"token": token}
 
     def _stop(self, cause: Cause) -> dict[str, Any]:
@@ -162,6 +172,10 @@ class Server:
             "nudgelab": version("nudgelab"),
             "model": controller.envelope.arm.name if controller.joints else None,
             "driver": controller.settings.robot.driver,
+            "robot": self._session.robot.description if self._session.robot else None,
+            "simulated": controller.traits.simulated,
+            "out": str(self._session.out),
+            "idle": False,
             "joints": controller.joints,
             "rate": controller.settings.loop.rate,
             "fast": self._session.fast,
@@ -171,7 +185,13 @@ class Server:
         }
 
 
-def _reply(
+def split_envelope(message: list[bytes]) -> tuple[list[bytes], list[bytes]]:
+    """A REQ socket puts an empty frame first, and wants it back."""
+    size = 2 if len(message) > 2 and not message[1] else 1
+    return message[:size], message[size:]
+
+
+def reply_to(
     envelope: list[bytes], text: bytes, answer: Callable[[], dict[str, Any] | None]
 ) -> list[bytes] | None:
     try:

@@ -5,17 +5,21 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from nudgelab.bridge.core.devices import Devices
+from nudgelab.bridge.launcher import Trial
 from nudgelab.bridge.recording.writer import Recorder
+from nudgelab.bridge.robots.robot import Robot
 from nudgelab.bridge.state import BUSY_MODES, RowDescriber, describe_mode
 from nudgelab.rt_core.arrays import Array
 from nudgelab.rt_core.compiled.records import as_floats
+from nudgelab.rt_core.control.actuation import SafeState
 from nudgelab.rt_core.controller import Controller
-from nudgelab.rt_core.errors import RunError
+from nudgelab.rt_core.drivers.interface import RobotError
+from nudgelab.rt_core.errors import InputError, RunError
 from nudgelab.rt_core.realtime import Granted
 from nudgelab.rt_core.signals.signaller import BESIDE_PERIOD
 from nudgelab.rt_core.status import Cause, Mode
@@ -24,6 +28,8 @@ FAST_BLOCK = 2000  # ticks between two hand-overs to the recorder
 IDLE_CHECK = 0.05  # s of a fast run between two looks at its mode
 SETTLED_SPEED = 0.02  # rad/s
 LONGEST_SETTLING = 1.0  # s
+ENGAGE_TIME = 2.0  # s for a robot to begin or end taking commands
+LOOK_PERIOD = 0.01  # s
 
 Publish = Callable[[str, dict[str, Any]], None]
 
@@ -37,6 +43,7 @@ class Session:
         recording: Path,
         publish: Publish,
         devices: Devices | None = None,
+        robot: Robot | None = None,
         *,
         fast: bool,
     ) -> None:
@@ -48,21 +55,58 @@ class Session:
         self._closing = threading.Event()
         self.recorder = Recorder(recording, controller)
         self._machine.on_command = self.recorder.command
-        self.granted, self.devices = Granted(), devices
+        self.granted, self.devices, self.robot, self.out = Granted(), devices, robot, recording.parent
+        self._trouble, self._trial = "", cast("Trial | None", None)
         if devices:
             devices.on_event, devices.on_readings = self.event, self._record_readings
 
-    def start(self) -> None:
+    def start(self, trial: Trial | None = None) -> None:
         """Returns once the force bias is known, and the arm takes commands."""
+        self._trial = trial
+        if trial == "limp":
+            self.controller.stop()
         if not self.fast:
             self.granted = self._machine.start(self.controller.settings.loop)
             threading.Thread(target=self._run_policy_beside, name="policy", daemon=True).start()
         if self.devices:
             self.devices.start()
+        if self.robot:
+            try:
+                if trial != "watch":
+                    self._engage(self.robot)
+            finally:
+                self.robot.link.engaged = True
         self._pass(IDLE_CHECK)
         while self._mode() == Mode.STARTING:
             self._pass(self.controller.period)
         self.event("started", fast=self.fast, granted=self.granted, unix_time=time.time())
+
+    def before_resuming(self) -> None:
+        """Refuse while something still forbids it. A robot that had let go is recovered, and holds softly."""
+        if self._trial in ("watch", "limp"):
+            raise InputError("This is a stage of a first run, in which the arm may not move.")
+        if self.devices:
+            self.devices.before_resuming()
+        if self.robot and not self.robot.link.in_control:
+            try:
+                self._engage(self.robot)
+            except RunError as error:
+                raise InputError(f"The arm stays stopped. {error}") from None
+
+    def _engage(self, robot: Robot) -> None:
+        try:
+            robot.engage()
+        except RobotError as error:
+            raise RunError(str(error)) from None
+        if not self._within(ENGAGE_TIME, lambda: robot.link.in_control):
+            raise RunError(f"The robot did not take commands. {robot.trouble()}")
+
+    def _within(self, seconds: float, done: Callable[[], bool]) -> bool:
+        for _ in range(round(seconds / LOOK_PERIOD)):
+            self._pass(LOOK_PERIOD)
+            if done():
+                return True
+        return False
 
     def state(self) -> dict[str, Any]:
         return self._described(self._newest())
@@ -87,6 +131,9 @@ class Session:
         """Hand the new ticks on. Under the machine's lock, so each is stored after its commands."""
         if self.devices:
             self.devices.check()
+        if self.robot and (trouble := self.robot.trouble()) != self._trouble:
+            self._trouble = trouble
+            self.event("robot", explanation=trouble or "The robot takes commands again.")
         with self._machine.exclusive():
             self._store_new_ticks()
             if self.recording_failure and self._mode() != Mode.STOPPED:
@@ -103,7 +150,7 @@ class Session:
             if now % stride_ticks == 0:
                 signaller.refresh()
             self._machine.advance(min(stride_ticks - now % stride_ticks, end - now))
-            if until_idle and self._mode() not in BUSY_MODES:
+            if self._machine.ticks == now or (until_idle and self._mode() not in BUSY_MODES):
                 break
             if now - stored >= FAST_BLOCK // 2:
                 self._hand_over()
@@ -114,10 +161,10 @@ class Session:
         """Bring the arm to rest with its outputs off, then finish the recording."""
         try:
             self.controller.stop(cause)
-            for _ in range(round(LONGEST_SETTLING / 0.01)):
-                self._pass(0.01)
-                if not np.abs(self.state()["dq"]).max(initial=0) > SETTLED_SPEED:
-                    break
+            self._within(LONGEST_SETTLING, self._at_rest)
+            if robot := self.robot:
+                self.robot, robot.link.releasing = None, True
+                self._within(ENGAGE_TIME, lambda: not robot.link.in_control)
         except RunError as error:
             self.event("loop_stalled", reason=str(error))
         self._closing.set()
@@ -128,6 +175,11 @@ class Session:
         self.publish_signals()
         self.recorder.close()
 
+    def _at_rest(self) -> bool:
+        actuation = self._machine.core.control.actuation
+        ramping = actuation.safe_state != SafeState.HOLD and actuation.effort > 0
+        return not (ramping or np.abs(self.state()["dq"]).max(initial=0) > SETTLED_SPEED)
+
     def _store_new_ticks(self) -> None:
         if len(rows := self._machine.drain()):
             self._report_changes(rows)
@@ -135,7 +187,10 @@ class Session:
             self._publish("state", self._described(rows[-1].tolist()))
 
     def _described(self, row: list[float]) -> dict[str, Any]:
-        return self._describer.state(row) | {"devices": self.devices.describe() if self.devices else {}}
+        state = self._describer.state(row) | {"devices": self.devices.describe() if self.devices else {}}
+        if self.robot and state["cause"]:
+            state["explanation"] = f"{state['explanation']} {self.robot.trouble()}".strip()
+        return state
 
     def _record_readings(self, clock: float, content: dict[str, Any]) -> None:
         """On the loop's clock: the newest tick's time, less how much earlier the reading was."""

@@ -11,7 +11,7 @@ from nudgelab.rt_core.arrays import MAX_SIGNALS, Array, numbered
 from nudgelab.rt_core.errors import InputError
 from nudgelab.rt_core.status import Cause, Mode
 
-_LEFT_OUT = ("unfinished", "sequence", "client_lost", "signals", "clock")
+_LEFT_OUT = ("unfinished", "sequence", "client_lost", "signals", "clock", "robot_fault")
 READING_LASTS = 0.1  # s
 _HEADER_START = b"t,tick,plan_t,"
 _WHOLE_NUMBERS = ("tick", "contact")

@@ -26,7 +26,7 @@ _RECORD_HEAD = struct.Struct("<BQ")
 
 
 class Recording:
-    """`columns` names the values of each tick; `rig`, `urdf` and `build` say what made them."""
+    """`columns` names the values of each tick; `rig`, `driver`, `urdf` and `build` say what made them."""
 
     def __init__(self, folder: str | Path) -> None:
         self.path = Path(folder) / layout.FILE_NAME if Path(folder).is_dir() else Path(folder)
@@ -42,6 +42,7 @@ class Recording:
                 f"{self.path} has format {first.metadata['format']}, from a newer nudgelab. Upgrade."
             )
         self.rig: dict[str, Any] = json.loads(first.metadata["rig"])
+        self.driver: dict[str, Any] = json.loads(first.metadata.get("driver", "{}"))
         self.build: dict[str, str] = json.loads(first.metadata["build"])
         self.urdf, self.columns = first.metadata["urdf"], first.metadata["columns"].split(",")
         # An MCAP message record, so that a chunk of nothing but ticks is read in one go.

@@ -14,6 +14,7 @@ from nudgelab.rt_core.arrays import Array
 from nudgelab.rt_core.commands import Kind
 from nudgelab.rt_core.controller import Controller
 from nudgelab.rt_core.core import ROW_SLOTS
+from nudgelab.rt_core.drivers.interface import BUILT_IN
 from nudgelab.rt_core.drivers.recorded import input_columns
 from nudgelab.rt_core.errors import InputError, RunError
 from nudgelab.rt_core.machine import Command
@@ -41,7 +42,8 @@ def replay(
     settings = replace(
         settings, control=replace(settings.control, law=law), loop=Loop(rate=settings.loop.rate)
     )
-    replayer = _Replayer(Controller(settings, recording.urdf), recording.columns)
+    traits = replace(BUILT_IN, **recording.driver)
+    replayer = _Replayer(Controller(settings, recording.urdf, traits), recording.columns)
     for item in recording.history():
         if isinstance(item, StoredCommand):
             replayer.commands.append(item)
@@ -58,7 +60,8 @@ class _Replayer:
                 "This recording comes from a version of nudgelab with other columns. Replay it with that one."
             )
         self._machine, self._tick = controller.machine, columns.index("tick")
-        self._inputs = [columns.index(name) for name in input_columns(controller.joints)]
+        inputs = input_columns(controller.joints, linked=controller.settings.robot.linked)
+        self._inputs = [columns.index(name) for name in inputs]
         self._names = [name for name in columns if name not in TIMING_COLUMNS]
         self._recorded = [columns.index(name) for name in self._names]
         self._computed = [controller.columns[name] for name in self._names]

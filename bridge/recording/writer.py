@@ -57,6 +57,7 @@ class Recorder:
             {
                 "format": str(layout.FORMAT),
                 "rig": msgspec.json.encode(controller.settings).decode(),
+                "driver": msgspec.json.encode(controller.traits).decode(),
                 "urdf": controller.envelope.arm.urdf,
                 "build": msgspec.json.encode(build_description()).decode(),
                 "columns": ",".join(controller.columns),

@@ -80,6 +80,9 @@ class Arm:
         self.lower, self.upper, self.speed, self.effort = np.array(
             [(joint.lower, joint.upper, joint.speed, joint.effort) for joint in chain.joints]
         ).T
+        self.braking, self.speed_offset = np.array(
+            [(joint.braking, joint.speed_offset) for joint in chain.joints]
+        ).T
         middle = (np.maximum(self.lower, -1e3) + np.minimum(self.upper, 1e3)) / 2
         self.home: Array = np.array(HOMES.get(str(model), middle))[:n]
 

@@ -46,6 +46,9 @@ class Joint:
     upper: float
     speed: float  # zero where the file gives none
     effort: float
+    # Franka's extension: towards a limit, the speed is at most sqrt(2 braking distance) - offset.
+    braking: float
+    speed_offset: float
     inertia: Inertia = field(default_factory=Inertia)
 
 
@@ -190,7 +193,13 @@ def _moving_joint(joint: Element, mount: Array) -> Joint:
         lower, upper = -math.inf, math.inf
     if lower >= upper:
         raise InputError(f"{_describe(joint)} has no range: its limits are {lower:g} to {upper:g}.")
-    return Joint(joint.get("name", ""), kind == "prismatic", mount, lower, upper, speed, effort)
+    braking, offset = (
+        _number(joint, "position_based_velocity_limits", key)
+        for key in ("deceleration_limit", "velocity_offset")
+    )
+    return Joint(
+        joint.get("name", ""), kind == "prismatic", mount, lower, upper, speed, effort, braking, offset
+    )
 
 
 def _include_link(link: Element, frame: Array, body: Inertia) -> None:

@@ -19,7 +19,10 @@ class Sensed(Record):
     q: Vector
     dq: Vector
     torque: Vector  # that the world puts on the joints, with bias and noise
+    applied: Vector  # the last torque command that the robot took; NaN where it does not say
     sequence: float  # changes with each new state
+    fault: float  # the Cause for which the robot takes no commands
+    delivered: float  # the share of recent commands that reached it in time
     client_lost: bool
 
 
@@ -47,10 +50,10 @@ def force_on_obstacle(body: Body, torque: Lanes) -> Lanes:
 
 
 @step
-def update_body(model: Model, sensed: Sensed, body: Body) -> None:
+def update_body(model: Model, q: Lanes, dq: Lanes, body: Body) -> None:
     frames = body.dynamics.frames
-    store(body.q, load(sensed.q))
-    store(body.dq, load(sensed.dq))
+    store(body.q, q)
+    store(body.dq, dq)
     update_dynamics(model, body.q, body.dq, body.dynamics)
     invert_mass(body.dynamics, body.inverse_mass)
     prepare_inverse(frames, WRENCH_DAMPING, LEVER)

@@ -1,9 +1,10 @@
 """The control half of a tick: from sensed state to the torque that is sent."""
 
-from nudgelab.rt_core.arm.kinematics import hand_position, hand_twist
+from nudgelab.rt_core.arm.kinematics import hand_position, hand_twist, place_links
 from nudgelab.rt_core.compiled.jit import step
 from nudgelab.rt_core.compiled.lanes import Lanes, filled, leading, load
 from nudgelab.rt_core.compiled.linalg import all_finite, length
+from nudgelab.rt_core.control.actuation import SafeState, actuate, let_go
 from nudgelab.rt_core.control.body import Sensed, update_body
 from nudgelab.rt_core.control.gains import advance_gains
 from nudgelab.rt_core.control.impedance import give_way, impedance_torque, strain_by_law, stretch
@@ -24,13 +25,20 @@ def _blindness(state: ControlState, sensed: Sensed) -> Cause:
     state.sequence = sensed.sequence
     if not all_finite(load(sensed.q) + load(sensed.dq) + load(sensed.torque)):
         return Cause.STATE_NOT_FINITE
-    return Cause.STATE_STALE if state.state_age >= STALE_AFTER else Cause.NONE
+    if state.state_age >= STALE_AFTER:
+        return Cause.STATE_STALE
+    if sensed.fault == Cause.NONE.value:
+        return Cause.NONE
+    place_links(state.model, sensed.q, state.body.dynamics.frames)
+    return Cause.USER_STOP if sensed.fault == Cause.USER_STOP.value else Cause.ROBOT_FAULT
 
 
 @step
 def _perceive(state: ControlState, sensed: Sensed) -> None:
     body = state.body
-    update_body(state.model, sensed, body)
+    # An arm that takes velocities is controlled through its model, whose velocity it then follows.
+    dq = load(state.actuation.velocity if state.actuation.takes_velocity else sensed.dq)
+    update_body(state.model, load(sensed.q), dq, body)
     close_behind(state.limits.joints, load(body.q))
     close_behind(state.limits.workspace, hand_position(body.dynamics.frames))
     if not state.sighted:
@@ -87,5 +95,20 @@ def control(state: ControlState, sensed: Sensed) -> None:
         if not all_finite(torque):
             stop(state, Cause.TORQUE_NOT_FINITE)
             state.sighted, torque = False, filled(0.0)
+    actuation = state.actuation
+    letting_go = state.mode == Mode.STOPPED and actuation.safe_state != SafeState.HOLD
+    if letting_go:
+        hold_here(state)
+        torque = let_go(actuation, load(state.torque), state.period)
     gravity = load(state.body.dynamics.gravity) if state.sighted else filled(0.0)
-    send(state.torque, torque, gravity, state.limits, state.period)
+    send(state.torque, torque, gravity, load(sensed.applied), state.limits, state.period)
+    actuate(
+        actuation,
+        load(state.torque),
+        state.body,
+        state.person,
+        load(state.reference.dq),
+        state.sighted,
+        letting_go,
+        state.period,
+    )

@@ -7,6 +7,7 @@ from nudgelab.rt_core.compiled.records import Record, Vector
 
 FENCE_RATE = 12.0  # 1/s: the speed allowed per unit of distance left
 FENCE_BRAKING = 5.0  # rad/s^2 or m/s^2
+FENCE_CREEP = 0.01  # rad/s: what is always allowed towards a fence, so that it can be reached
 FENCE_RETURN = 0.1  # rad/s or m/s: how fast an arm that was forced through comes back
 
 # Shares of a speed limit. The guard holds the arm between a plan's speed and the limit itself.
@@ -26,6 +27,10 @@ class Fence(Record):
     # An arm found outside is not thrown back in: these start wide and close behind it.
     closed_low: Vector
     closed_high: Vector
+    # At a gap from it, the speed towards it is at most sqrt(2 braking (gap + margin)) - offset.
+    braking: Vector
+    margin: Vector
+    offset: Vector
 
 
 class Limits(Record):
@@ -54,14 +59,15 @@ def overrun(fence: Fence, position: Lanes) -> float:
 
 
 @inline
-def _closing_speed(gap: Lanes) -> Lanes:
-    return clip(FENCE_RATE * gap, -FENCE_RETURN, sqrt(2.0 * FENCE_BRAKING * abs(gap)))
+def _closing_speed(fence: Fence, gap: Lanes) -> Lanes:
+    stoppable = sqrt(2.0 * load(fence.braking) * (abs(gap) + load(fence.margin))) - load(fence.offset)
+    return clip(FENCE_RATE * gap, -FENCE_RETURN, maximum(stoppable, FENCE_CREEP))
 
 
 @step
 def allowed_velocity(fence: Fence, position: Lanes, speed: Lanes) -> tuple[Lanes, Lanes]:
     """The lowest and highest velocity, within `speed`, from which the fence is reached at rest."""
     return (
-        -minimum(_closing_speed(position - load(fence.closed_low)), speed),
-        minimum(_closing_speed(load(fence.closed_high) - position), speed),
+        -minimum(_closing_speed(fence, position - load(fence.closed_low)), speed),
+        minimum(_closing_speed(fence, load(fence.closed_high) - position), speed),
     )

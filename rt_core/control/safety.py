@@ -109,14 +109,18 @@ def restrain(drive: Lanes, body: Body, limits: Limits, person: Person, own_speed
 
 
 @step
-def send(command: Array, torque: Lanes, gravity: Lanes, limits: Limits, period: float) -> None:
+def send(
+    command: Array, torque: Lanes, gravity: Lanes, applied: Lanes, limits: Limits, period: float
+) -> None:
     """Move `command` towards `torque`, leaving the motors room for the gravity that the robot adds."""
     room, rated = load(limits.torque), load(limits.rated_torque)
     torque = clip(torque, -clip(rated + gravity, 0.0, room), clip(rated - gravity, 0.0, room))
     # One factor for all joints keeps the direction, and with it the force cap.
     change = torque - load(command)
-    change /= max(1.0, largest(abs(change)) / (limits.torque_rate * period))
-    store(command, clip(load(command) + change, -room, room))
+    longest = limits.torque_rate * period
+    torque = load(command) + change / max(1.0, largest(abs(change)) / longest)
+    # After a lost command, the robot measures the change from an older one. A NaN bound is no bound.
+    store(command, clip(clip(torque, applied - longest, applied + longest), -room, room))
 
 
 @step

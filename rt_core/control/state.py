@@ -2,6 +2,7 @@
 
 from nudgelab.rt_core.arm.model import Model
 from nudgelab.rt_core.compiled.records import Record, Vector
+from nudgelab.rt_core.control.actuation import Actuation
 from nudgelab.rt_core.control.body import Body
 from nudgelab.rt_core.control.deformation import Deformation
 from nudgelab.rt_core.control.gains import Schedule
@@ -26,12 +27,13 @@ class ControlState(Record):
     spring: Spring
     law: Law
     torque: Vector  # the command, without gravity
+    actuation: Actuation
 
     mode: int
     cause: int
     time_in_mode: float
     tared: bool
-    sighted: bool  # the robot's state is fresh and finite
+    sighted: bool  # the robot takes commands, and its state is fresh and finite
     sequence: float
     state_age: float
     relief: Vector  # how far the reference has yet to back off from someone who holds the arm

@@ -1,27 +1,38 @@
 """A recording as the source of a tick's inputs, for replay."""
 
-from nudgelab.rt_core.arrays import Array, numbered
-from nudgelab.rt_core.compiled.jit import step
+from nudgelab.rt_core.arrays import Array
+from nudgelab.rt_core.compiled.jit import inline, step
 from nudgelab.rt_core.compiled.memory import Payload, contents
 from nudgelab.rt_core.control.body import Sensed
+from nudgelab.rt_core.row import columns
 
 
-def input_columns(joints: int) -> list[str]:
-    return [
-        "sequence",
-        "client_lost",
-        *(name for stem in ("q", "dq", "tau_sensed") for name in numbered(stem, joints)),
-    ]
+def input_columns(joints: int, *, linked: bool) -> list[str]:
+    fields = ["sequence", "client_lost", "q", "dq", "tau_sensed"]
+    return list(columns(joints, (), fields + ["tau_applied", "robot_fault", "delivered"] * linked))
+
+
+@inline
+def _take(inputs: Payload) -> float:
+    value = float(contents(inputs)[0])
+    inputs.address += 8
+    inputs.length -= 1
+    return value
 
 
 @step
-def play_back(inputs: Payload, joints: int, sensed: Sensed) -> None:
-    """Consume one row of `input_columns`."""
-    row: Array = contents(inputs)
-    sensed.sequence, sensed.client_lost = row[0], row[1] != 0.0
+def _fill(target: Array, joints: int, inputs: Payload) -> None:
     for joint in range(joints):
-        sensed.q[joint] = row[2 + joint]
-        sensed.dq[joint] = row[2 + joints + joint]
-        sensed.torque[joint] = row[2 + 2 * joints + joint]
-    inputs.address += row.itemsize * (2 + 3 * joints)
-    inputs.length -= 2 + 3 * joints
+        target[joint] = _take(inputs)
+
+
+@step
+def play_back(inputs: Payload, joints: int, linked: bool, sensed: Sensed) -> None:
+    """Consume one row of `input_columns`."""
+    sensed.sequence, sensed.client_lost = _take(inputs), _take(inputs) != 0.0
+    _fill(sensed.q, joints, inputs)
+    _fill(sensed.dq, joints, inputs)
+    _fill(sensed.torque, joints, inputs)
+    if linked:
+        _fill(sensed.applied, joints, inputs)
+        sensed.fault, sensed.delivered = _take(inputs), _take(inputs)

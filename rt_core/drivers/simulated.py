@@ -6,11 +6,10 @@ wrong; its joints have dry and viscous friction and hard stops; its sensors have
 
 import math
 
-import numpy as np
-
 from nudgelab.rt_core.arm.dynamics import Dynamics, invert_mass, update_dynamics
 from nudgelab.rt_core.arm.model import Model
-from nudgelab.rt_core.compiled.jit import inline, step
+from nudgelab.rt_core.compiled.chance import Random, noise
+from nudgelab.rt_core.compiled.jit import step
 from nudgelab.rt_core.compiled.lanes import Lanes, load, store
 from nudgelab.rt_core.compiled.linalg import mix
 from nudgelab.rt_core.compiled.records import Matrix, Record, Vector
@@ -30,7 +29,7 @@ class SimulatedArm(Record):
     torque_noise: Vector
     position_noise: float
     velocity_noise: float
-    random: np.uint64
+    random: Random
     touch: Touch
     frozen: float  # seconds left of an injected fault
     corrupt: float
@@ -42,20 +41,6 @@ class SimulatedArm(Record):
     believed: Dynamics
     inverse_mass: Matrix
     impulses: Vector  # of friction and stops; the last tick's are the next one's first guess
-
-
-@inline
-def _noise(arm: SimulatedArm) -> float:
-    """Unit variance and nearly normal: the sum of the four quarters of a xorshift word."""
-    word = arm.random
-    word ^= word << np.uint64(13)
-    word ^= word >> np.uint64(7)
-    word ^= word << np.uint64(17)
-    arm.random = word
-    quarters = 0.0
-    for shift in range(0, 64, 16):
-        quarters += float((word >> np.uint64(shift)) & np.uint64(0xFFFF))
-    return (quarters / 65535.0 - 2.0) * math.sqrt(3.0)
 
 
 @step
@@ -101,8 +86,8 @@ def simulate(
     estimate = unbalanced + load(arm.believed.coriolis) + inertia_error + load(arm.torque_bias)
     sensed.sequence += 1.0
     for joint in range(joints):
-        sensed.q[joint] = arm.q[joint] + arm.position_noise * _noise(arm)
-        sensed.dq[joint] = arm.dq[joint] + arm.velocity_noise * _noise(arm)
-        sensed.torque[joint] = estimate[joint] + arm.torque_noise[joint] * _noise(arm)
+        sensed.q[joint] = arm.q[joint] + arm.position_noise * noise(arm.random)
+        sensed.dq[joint] = arm.dq[joint] + arm.velocity_noise * noise(arm.random)
+        sensed.torque[joint] = estimate[joint] + arm.torque_noise[joint] * noise(arm.random)
     if arm.corrupt > 0.0:
         sensed.q[0] = math.nan

@@ -10,7 +10,7 @@ from typing import TypeVar
 import numpy as np
 
 from nudgelab.rt_core.arrays import Array
-from nudgelab.rt_core.loop import LONGEST_SPIN_NS
+from nudgelab.rt_core.compiled.clock import LONGEST_SPIN_NS
 from nudgelab.rt_core.realtime import claim_realtime
 
 Result = TypeVar("Result")

@@ -1,12 +1,13 @@
 <?xml version="1.0"?>
 <!-- Franka Research 3 up to its flange. Figures from the FR3 model in franka-sim;
-     limits from Franka Robotics' franka_description. -->
+     limits from Franka Robotics' franka_description and libfranka. -->
 <robot name="fr3">
   <link name="link0"/>
   <joint name="joint1" type="revolute">
     <parent link="link0"/><child link="link1"/><axis xyz="0 0 1"/>
     <origin xyz="0 0 0.333" rpy="0 0 0"/>
     <limit lower="-2.7437" upper="2.7437" velocity="2.62" effort="87"/>
+    <position_based_velocity_limits deceleration_limit="6.0" velocity_offset="0.3"/>
   </joint>
   <link name="link1"><inertial>
     <mass value="2.9274653454"/><origin xyz="4.128e-07 -0.0181251324 -0.038603597"/>
@@ -16,6 +17,7 @@
     <parent link="link1"/><child link="link2"/><axis xyz="0 0 1"/>
     <origin xyz="0 0 0" rpy="-1.5707963267948966 0 0"/>
     <limit lower="-1.7837" upper="1.7837" velocity="2.62" effort="87"/>
+    <position_based_velocity_limits deceleration_limit="2.585" velocity_offset="0.2"/>
   </joint>
   <link name="link2"><inertial>
     <mass value="2.9355370338"/><origin xyz="0.0031828864 -0.0743221644 0.0088146084"/>
@@ -25,6 +27,7 @@
     <parent link="link2"/><child link="link3"/><axis xyz="0 0 1"/>
     <origin xyz="0 -0.316 0" rpy="1.5707963267948966 0 0"/>
     <limit lower="-2.9007" upper="2.9007" velocity="2.62" effort="87"/>
+    <position_based_velocity_limits deceleration_limit="3.5" velocity_offset="0.2"/>
   </joint>
   <link name="link3"><inertial>
     <mass value="2.2449013699"/><origin xyz="0.0407015686 -0.0048200565 -0.0289730823"/>
@@ -34,6 +37,7 @@
     <parent link="link3"/><child link="link4"/><axis xyz="0 0 1"/>
     <origin xyz="0.0825 0 0" rpy="1.5707963267948966 0 0"/>
     <limit lower="-3.0421" upper="-0.1518" velocity="2.62" effort="87"/>
+    <position_based_velocity_limits deceleration_limit="4.0" velocity_offset="0.3"/>
   </joint>
   <link name="link4"><inertial>
     <mass value="2.6155955791"/><origin xyz="-0.0459100965 0.063049296 -0.0085187868"/>
@@ -43,6 +47,7 @@
     <parent link="link4"/><child link="link5"/><axis xyz="0 0 1"/>
     <origin xyz="-0.0825 0.384 0" rpy="-1.5707963267948966 0 0"/>
     <limit lower="-2.8065" upper="2.8065" velocity="5.26" effort="12"/>
+    <position_based_velocity_limits deceleration_limit="17.0" velocity_offset="0.35"/>
   </joint>
   <link name="link5"><inertial>
     <mass value="2.3271207594"/><origin xyz="-0.0016039605 0.0292536262 -0.097296599"/>
@@ -52,6 +57,7 @@
     <parent link="link5"/><child link="link6"/><axis xyz="0 0 1"/>
     <origin xyz="0 0 0" rpy="1.5707963267948966 0 0"/>
     <limit lower="0.5445" upper="4.5169" velocity="4.18" effort="12"/>
+    <position_based_velocity_limits deceleration_limit="5.5" velocity_offset="0.35"/>
   </joint>
   <link name="link6"><inertial>
     <mass value="1.8170376524"/><origin xyz="0.0597131221 -0.0410294666 -0.0101692726"/>
@@ -61,6 +67,7 @@
     <parent link="link6"/><child link="link7"/><axis xyz="0 0 1"/>
     <origin xyz="0.088 0 0" rpy="1.5707963267948966 0 0"/>
     <limit lower="-3.0159" upper="3.0159" velocity="5.26" effort="12"/>
+    <position_based_velocity_limits deceleration_limit="17.0" velocity_offset="0.35"/>
   </joint>
   <link name="link7"><inertial>
     <mass value="0.6271432862"/><origin xyz="0.0045225817 0.0086261921 -0.0161633251"/>

@@ -1,0 +1,1 @@
+"""Robots outside the core process: connecting, taking control, recovering and letting go."""

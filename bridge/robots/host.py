@@ -1,0 +1,163 @@
+"""Runs a Python driver: read, hand the state to the compiled tick, write its command."""
+
+import math
+import select
+import socket
+import time
+import traceback
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from nudgelab.bridge.robots import hosting
+from nudgelab.rt_core.drivers.franka.protocol import EXTERNAL_CONTROLLER, RobotMode
+from nudgelab.rt_core.drivers.interface import Driver, RobotError, RobotState, Traits, UserStopError
+from nudgelab.rt_core.errors import InputError
+from nudgelab.rt_core.plugins import load_object
+from nudgelab.rt_core.realtime import PRIORITY, claim_realtime
+
+CORE_TIMEOUT = 0.02  # s without a command, after which a real robot is stopped
+LONGEST_CATCH_UP = 0.1  # s
+LONGEST_REASON = 2000  # characters
+
+
+def in_words(error: Exception) -> str:
+    if isinstance(error, RobotError | InputError):
+        return str(error)[:LONGEST_REASON]
+    place = traceback.extract_tb(error.__traceback__)[-1]
+    where = f"{Path(place.filename).name}, line {place.lineno}"
+    return f"The driver raised {type(error).__name__} ({where}): {error}"[:LONGEST_REASON]
+
+
+def _declared(driver: Driver) -> Traits:
+    name = type(driver).__name__
+    if missing := [trait for trait in Traits.__struct_fields__ if not hasattr(driver, trait)]:
+        raise InputError(f"The driver {name} must declare {', '.join(missing)}.")
+    try:
+        return msgspec.convert(driver, Traits, from_attributes=True)
+    except msgspec.ValidationError as error:
+        raise InputError(f"The driver {name} declares something unknown: {error}.") from None
+
+
+class Host:
+    def __init__(self, start: hosting.Start, notes: socket.socket, datagrams: socket.socket) -> None:
+        kind = load_object(start.driver)
+        if not (isinstance(kind, type) and issubclass(kind, Driver)):
+            raise InputError(f"{start.driver} is not a subclass of nudgelab.rt_core.drivers.Driver.")
+        if missing := sorted(kind.__abstractmethods__):
+            raise InputError(f"The driver {kind.__name__} must define {', '.join(missing)}.")
+        self._driver: Driver = kind(start.settings)
+        self._traits, self._start = _declared(self._driver), start
+        self._notes, self._datagrams = notes, datagrams
+        self._period, self._due = 1 / start.settings.loop.rate, 0.0
+        self._state, self._commanding = RobotState(start.joints), False
+        self._takes_pushes = self._traits.simulated and kind.push is not Driver.push
+        self._outgoing = np.zeros((), hosting.state_layout(start.joints))
+        self._outgoing["controller_mode"], self._outgoing["robot_mode"] = EXTERNAL_CONTROLLER, RobotMode.IDLE
+        self._incoming = np.zeros((), hosting.command_layout(start.joints))
+        self._number, self._robot_time, self._complained = 0, math.nan, False
+
+    def serve(self) -> None:
+        """Until the core closes its sockets or dies."""
+        settings = getattr(self._driver, "settings", self._start.settings)
+        try:
+            self._tell(hosting.Connected(settings, self._traits, self._takes_pushes))
+            self._claim_cpu()
+            with suppress(ConnectionError):
+                while True:
+                    self._send_state()
+                    self._obey()
+        finally:
+            self._let_go("")
+            self._driver.close()
+
+    def _claim_cpu(self) -> None:
+        """The loop's own, since the two take turns, and below it, so that a stuck driver cannot stall it."""
+        if self._start.settings.loop.realtime and not self._start.fast:
+            claim_realtime(self._start.settings.loop.cpu, PRIORITY - 1)
+
+    def _tell(self, note: hosting.Note) -> None:
+        self._notes.send(msgspec.json.encode(note))
+
+    def _pace(self) -> None:
+        now = time.monotonic()
+        self._due = (self._due if now - self._due < LONGEST_CATCH_UP else now) + self._period
+        time.sleep(max(self._due - now, 0))
+
+    def _send_state(self) -> None:
+        state, packet = self._state, self._outgoing
+        if not (self._traits.paces_itself or self._start.fast):
+            self._pace()
+        try:
+            self._driver.read(state)
+            packet["q"], packet["dq"], packet["tau_J_d"] = state.q, state.dq, state.applied
+            packet["tau_ext_hat_filtered"] = np.negative(state.torque)
+            packet["control_command_success_rate"] = state.delivered
+            elapsed, self._robot_time = (state.time - self._robot_time) / self._period, state.time
+        except Exception as error:  # it is the user's code, so it can raise anything
+            self._fail(error)
+            time.sleep(self._period)
+            elapsed = math.nan
+        self._number += round(elapsed) if 1 < elapsed < 1e6 else 1
+        packet["message_id"] = self._number
+        self._datagrams.send(packet.data)
+
+    def _obey(self) -> None:
+        """Wait for the answer to the last state, or for a request."""
+        timeout = CORE_TIMEOUT if self._commanding and not self._traits.simulated else None
+        while self._incoming["message_id"] != self._number:
+            ready = select.select([self._datagrams, self._notes], [], [], timeout)[0]
+            if self._notes in ready:
+                self._engage()
+                return
+            if not ready:
+                self._let_go("No command came for 20 ms, so the driver stopped it. Run `nudgelab doctor`.")
+                return
+            if not self._datagrams.recv_into(self._incoming.data):
+                raise ConnectionError
+        if self._commanding and self._incoming["finished"]:
+            self._let_go("The driver has stopped it. Resume to take control again.")
+        elif self._commanding:
+            try:
+                if self._takes_pushes:
+                    self._driver.push(self._incoming["push"].copy())
+                self._driver.write(self._incoming["tau_J_d"].copy())
+            except Exception as error:
+                self._fail(error)
+
+    def _engage(self) -> None:
+        if not self._notes.recv(hosting.LARGEST_NOTE):
+            raise ConnectionError
+        try:
+            if not self._commanding:
+                self._commanding = True
+                self._driver.start()
+        except Exception as error:
+            self._fail(error)
+            self._tell(hosting.Refused(in_words(error)))
+            return
+        self._claim_cpu()
+        # What `start` took is no loss of state.
+        self._outgoing["robot_mode"], self._robot_time = RobotMode.MOVE, math.nan
+        self._tell(hosting.Engaged())
+
+    def _fail(self, error: Exception) -> None:
+        self._let_go(in_words(error))
+        stopped = isinstance(error, UserStopError)
+        self._outgoing["robot_mode"] = RobotMode.USER_STOPPED if stopped else RobotMode.IDLE
+
+    def _let_go(self, reason: str) -> None:
+        was_commanding, self._commanding = self._commanding, False
+        self._outgoing["robot_mode"] = RobotMode.IDLE
+        if was_commanding:
+            try:
+                self._driver.stop()
+            except Exception as error:
+                reason = (
+                    f"{reason} THE ROBOT MAY STILL BE MOVING, since stopping it failed: {in_words(error)}"
+                )
+        if reason and (was_commanding or not self._complained):
+            self._tell(hosting.Trouble(reason))
+        self._complained = bool(reason)

@@ -1,0 +1,81 @@
+"""From the safe torque to what a robot takes: that torque, with gravity or without, or a velocity.
+
+The admittance law moves the arm's model under the torque and the person's push, and the robot follows
+the model's velocity. So every law and guard acts as it does on an arm that takes torque.
+"""
+
+from enum import IntEnum
+
+from nudgelab.rt_core.compiled.jit import step
+from nudgelab.rt_core.compiled.lanes import Lanes, filled, load, store
+from nudgelab.rt_core.compiled.linalg import clip
+from nudgelab.rt_core.compiled.records import Record, Vector
+from nudgelab.rt_core.control.body import Body, joint_acceleration
+from nudgelab.rt_core.control.person import Person
+
+RAMP_TIME = 0.2  # s
+DRAG = 10.0  # 1/s: keeps the model stable against a stiff hand, despite the robot's lag
+FRICTION = 0.5  # of the contact threshold: keeps sensor error from moving the model
+
+
+class SafeState(IntEnum):
+    HOLD = 0
+    ZERO = 1  # the command ramps to zero, and gravity stays carried
+    RELAX = 2  # so does the torque against gravity
+
+
+class Actuation(Record):
+    takes_velocity: bool
+    lacks_gravity: bool  # the robot does not add it
+    safe_state: int
+    effort: float  # ramps to zero in a safe state that lets go, and back to one after it
+    velocity: Vector
+    gravity: Vector  # as last seen
+    command: Vector
+
+
+@step
+def let_go(actuation: Actuation, torque: Lanes, period: float) -> Lanes:
+    """The next torque on a straight ramp to zero."""
+    before = actuation.effort
+    actuation.effort = max(before - period / RAMP_TIME, 0.0)
+    return torque * (actuation.effort / max(before, 1e-9))
+
+
+@step
+def _admit(velocity: Lanes, torque: Lanes, body: Body, person: Person, wanted: Lanes, period: float) -> Lanes:
+    acceleration = joint_acceleration(body, torque - load(body.dynamics.coriolis) + load(person.torque))
+    velocity += (acceleration - DRAG * (velocity - wanted)) * period
+    grip = FRICTION * period * load(person.threshold) * load(body.joint_mobility)
+    return velocity - clip(velocity, -grip, grip)
+
+
+@step
+def actuate(
+    actuation: Actuation,
+    torque: Lanes,
+    body: Body,
+    person: Person,
+    reference_velocity: Lanes,
+    sighted: bool,
+    letting_go: bool,
+    period: float,
+) -> None:
+    """Write `actuation.command`."""
+    if not letting_go:
+        actuation.effort = min(actuation.effort + period / RAMP_TIME, 1.0)
+    if actuation.takes_velocity:
+        velocity = load(actuation.velocity)
+        if not sighted:
+            velocity = filled(0.0)
+        elif letting_go:
+            velocity *= actuation.effort
+        else:
+            velocity = _admit(velocity, torque, body, person, reference_velocity, period)
+        store(actuation.velocity, velocity)
+        store(actuation.command, velocity)
+        return
+    if actuation.lacks_gravity and sighted:
+        store(actuation.gravity, load(body.dynamics.gravity))
+    carried = actuation.effort if actuation.safe_state == SafeState.RELAX else 1.0
+    store(actuation.command, torque + carried * load(actuation.gravity))

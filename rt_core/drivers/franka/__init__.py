@@ -1,0 +1,1 @@
+"""What is particular to Franka's arms: their protocol, errors and set-up."""
