@@ -22,6 +22,8 @@ EXIT_TIMEOUT = 30.0  # s
 
 Trial = Literal["watch", "limp", "move"]
 """A stage of a robot's first run, which needs no stored pass: no commands, a command of zero, or control."""
+TRIAL_SPEED: dict[Trial, float] = {"watch": 1.0, "limp": 0.6, "move": 0.2}
+"""The share of a joint's speed limit at which the robot is told to stop by its own means."""
 
 
 class Launch(msgspec.Struct):
@@ -77,8 +79,8 @@ class CoreProcess:
     ) -> None:
         """Returns once the arm takes commands. `meanwhile` is called while the core starts."""
         require_unused(out)
-        # Not TMPDIR: a socket's path is limited to 107 bytes.
-        runtime = os.environ.get("XDG_RUNTIME_DIR", "")
+        # Not TMPDIR: a socket's path is limited to 107 bytes. A service's own folder outlives a logout.
+        runtime = os.environ.get("RUNTIME_DIRECTORY") or os.environ.get("XDG_RUNTIME_DIR", "")
         private = tempfile.mkdtemp(prefix="nudgelab-", dir=runtime if os.access(runtime, os.W_OK) else "/tmp")
         module_path = [str(Path(folder).resolve()) for folder in (*sys.path, ".")]
         self._launch = Launch(settings, str(out.resolve()), private, fast, module_path, trial, idle)

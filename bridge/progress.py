@@ -16,14 +16,15 @@ class _Progress(event.Listener):  # type: ignore[misc]
     def __init__(self, subject: str) -> None:
         self._subject, self._functions, self._started = subject, 0, time.monotonic()
         self._redraws = sys.stderr.isatty()
-        self._next, self._shown = QUIET_SECONDS, False
+        self._next, self._shown, self._elapsed = QUIET_SECONDS, False, 0.0
 
     def on_start(self, _event: Any) -> None:
         pass
 
     def on_end(self, _event: Any) -> None:
         self._functions += 1
-        if (elapsed := time.monotonic() - self._started) >= self._next:
+        self._elapsed = elapsed = time.monotonic() - self._started
+        if elapsed >= self._next:
             self._next, self._shown = elapsed + (0.1 if self._redraws else LOG_PERIOD), True
             self._show(
                 f"Compiling {self._subject} (first run only): {self._functions} functions, {elapsed:.0f} s"
@@ -31,7 +32,7 @@ class _Progress(event.Listener):  # type: ignore[misc]
 
     def finish(self) -> None:
         if self._shown:
-            self._show(f"Compiled {self._subject} in {time.monotonic() - self._started:.0f} s.")
+            self._show(f"Compiled {self._subject} in {self._elapsed:.0f} s.")
             print(end="\n" * self._redraws, file=sys.stderr, flush=True)
 
     def _show(self, line: str) -> None:

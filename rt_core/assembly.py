@@ -44,6 +44,10 @@ def _faint_torque(envelope: Envelope) -> Array:
     return 0.3 + 0.014 * envelope.rating
 
 
+def contact_thresholds(envelope: Envelope, settings: Settings) -> Array:
+    return envelope.per_joint("[contact] torque", settings.contact.torque, _faint_torque(envelope))
+
+
 def impedance_gains(envelope: Envelope, control: Control, impedance: str) -> Cell[Gains]:
     stiffness = envelope.per_joint(
         "joint_stiffness", control.joint_stiffness, _stiffness(envelope, DEFAULT_STIFFNESS)
@@ -107,8 +111,7 @@ def set_up_control(state: ControlState, envelope: Envelope, settings: Settings, 
     _set_limits(state.limits, envelope)
     state.plan.joints, state.plan.file_time = envelope.arm.joints, math.nan
 
-    threshold = envelope.per_joint("[contact] torque", settings.contact.torque, _faint_torque(envelope))
-    state.person.threshold = _padded(threshold, 1.0)
+    state.person.threshold = _padded(contact_thresholds(envelope, settings), 1.0)
     state.person.smoothing = -math.expm1(-2 * math.pi * settings.contact.cutoff * state.period)
 
     bend = settings.deformation

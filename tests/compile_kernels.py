@@ -1,5 +1,6 @@
 """Fills the kernel cache before the tests start."""
 
+from nudgelab.bridge.emulation.franka import SimulatedFranka
 from nudgelab.policies.limit import train_limit
 from nudgelab.rt_core.controller import Controller
 from nudgelab.rt_core.settings import Settings
@@ -9,3 +10,4 @@ controller = Controller(Settings())
 warm_up(controller)
 controller.envelope.arm.update(controller.envelope.home, controller.envelope.home)
 train_limit(interactions=1)
+SimulatedFranka(port=0).close()

@@ -16,3 +16,8 @@ def policy(tmp_path_factory):
     path = tmp_path_factory.mktemp("policy") / "policy.onnx"
     path.write_bytes(train_limit(interactions=20).onnx)
     return path
+
+
+@pytest.fixture(autouse=True)
+def _no_stored_passes(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))

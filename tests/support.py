@@ -1,23 +1,31 @@
 """What several test files share."""
 
+import fcntl
+import tempfile
+import textwrap
 import time
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
 from onnx import TensorProto, helper, numpy_helper
 
 from nudgelab.bridge.devices.wiring import wire_boards
+from nudgelab.bridge.emulation.franka import SimulatedFranka
+from nudgelab.bridge.robots.opening import connect_robot
 from nudgelab.bridge.tables import load_table
 from nudgelab.rt_core.controller import Controller
 from nudgelab.rt_core.paths.table import PUSH_COLUMNS, TRAJECTORY_COLUMNS
 from nudgelab.rt_core.row import Row
-from nudgelab.rt_core.settings import Board, Settings
+from nudgelab.rt_core.settings import Board, Robot, Settings
 from nudgelab.rt_core.status import Mode
 from nudgelab.tools.hil.stand import Stand
 
 ROOT = Path(__file__).resolve().parents[1]
 HOME = np.array([0, -np.pi / 4, 0, -3 * np.pi / 4, 0, np.pi / 2, np.pi / 4])
+THEN_READ = "def read(self, state):\n    super().read(state)\n    "
 DIRECTIONS = np.vstack([np.eye(3), -np.eye(3)])
 
 
@@ -108,7 +116,15 @@ class Lab(Controller):
     """A controller in this process, past its start, that returns the rows of each stretch it runs."""
 
     def __init__(self, **sections):
-        super().__init__(Settings(**sections))
+        settings = Settings(**sections)
+        if settings.robot.linked:
+            self.robot = connect_robot(settings, fast=True)
+            super().__init__(self.robot.settings, traits=self.robot.traits)
+            self.robot.attach(self.machine.core.link)
+            self.machine.advance(0)
+            self.robot.engage()
+        else:
+            super().__init__(settings)
         self.simulator = self.machine.core.simulator
         self.first_rows = self.run(0.6)
 
@@ -119,6 +135,12 @@ class Lab(Controller):
             blocks.append(self.machine.drain())
             left -= 8000
         return np.vstack(blocks).view(Row.layout)[:, 0].view(np.recarray)
+
+    def recover(self):
+        """Take control of a linked robot again. The arm stays stopped."""
+        self.run(0.03)
+        self.robot.engage()
+        eventually(lambda: not self.run(0.01).robot_fault[-1] and self.robot.link.in_control)
 
     def start(self, trajectory, **options):
         """Run up to the tick on which the trajectory begins."""
@@ -143,3 +165,46 @@ class Lab(Controller):
     def true_hand_force(self):
         jacobian = self.simulator.dynamics.frames.jacobian[:3]
         return norms(np.linalg.lstsq(jacobian.T, self.simulator.external, rcond=None)[0])
+
+
+@contextmanager
+def franka_lab(model="fr3", franka=(), robot=(), **sections):
+    """A lab and the simulated Franka that it drives, in lockstep."""
+    settings = Settings(robot=Robot(model=model), **sections)
+    with SimulatedFranka(settings, **{"port": 0, "lockstep": True, **dict(franka)}) as simulated:
+        lab = Lab(
+            robot=Robot(model=model, driver="fci", address=simulated.address, **dict(robot)), **sections
+        )
+        with closing(lab.robot):
+            yield lab, simulated
+
+
+@contextmanager
+def franka_port():
+    """libfranka connects only to port 1337, so the tests that need it take turns."""
+    with Path(tempfile.gettempdir(), "nudgelab-tests-1337.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
+def force(newtons, seconds):
+    return {"t": [0, seconds]} | {
+        name: [value, 0] for name, value in zip(("fx", "fy", "fz"), newtons, strict=True)
+    }
+
+
+def example_driver(name, model="gen3", **robot):
+    templates = ROOT / "tools" / "templates"
+    model = str(templates / model) if model.endswith(".urdf") else model
+    return Robot(model=model, driver=f"{templates / 'mujoco_driver.py'}:{name}", **robot)
+
+
+def variant_driver(folder, body, base="TorqueArm", model="gen3", **robot):
+    """A subclass of an example driver, in a user's own file."""
+    path = folder / "driver.py"
+    path.write_text(
+        "import os, pathlib, time\nfrom nudgelab.rt_core.drivers import *\n"
+        f"from nudgelab.tools.templates.mujoco_driver import {base}\nHERE = pathlib.Path({str(folder)!r})\n"
+        f"class Mine({base}):\n" + textwrap.indent(textwrap.dedent(body), "    ")
+    )
+    return replace(example_driver(base, model, **robot), driver=f"{path}:Mine")

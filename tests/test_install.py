@@ -12,6 +12,11 @@ def call(*command, **options):
     return result.stdout
 
 
+def copy_of_project(folder):
+    left_out = shutil.ignore_patterns(".*", "build", "dist", "runs", "*.egg-info", "__pycache__")
+    return shutil.copytree(ROOT, folder / "copy", ignore=left_out)
+
+
 def sources(folder):
     return {
         path.relative_to(folder) for path in folder.rglob("*") if path.is_file() and path.suffix != ".pyc"
@@ -19,10 +24,7 @@ def sources(folder):
 
 
 def test_a_wheel_and_a_git_url_install_the_same_working_program(tmp_path):
-    copy, pip = tmp_path / "copy", [sys.executable, "-m", "pip"]
-    shutil.copytree(
-        ROOT, copy, ignore=shutil.ignore_patterns(".*", "build", "runs", "*.egg-info", "__pycache__")
-    )
+    copy, pip = copy_of_project(tmp_path), [sys.executable, "-m", "pip"]
     identity = ["-c", "user.name=test", "-c", "user.email=test@localhost"]
     for arguments in (["init"], ["add", "."], [*identity, "commit", "-m", "Copy"]):
         call("git", *arguments, cwd=copy)
@@ -45,3 +47,14 @@ def test_a_wheel_and_a_git_url_install_the_same_working_program(tmp_path):
     assert "Tracking" in call(
         program, "run", "lab/rig.toml", "--trajectory", trajectory, "--fast", "--out", "run", **options
     )
+
+
+def test_a_folder_of_wheels_installs_with_no_index(tmp_path):
+    wheels, environment = tmp_path / "wheels", tmp_path / "environment"
+    constraints = ["--constraint", ROOT / "constraints.txt"]
+    call(sys.executable, "-m", "pip", "wheel", *constraints, "--wheel-dir", wheels, copy_of_project(tmp_path))
+    call(sys.executable, "-m", "venv", environment)
+    offline = ["--isolated", "install", "--no-compile", "--no-index", "--find-links", wheels]
+    call(environment / "bin/pip", *offline, "nudgelab")
+    run = ["run", "--seconds", "0.5", "--fast", "--out", "run"]
+    assert "Ticks" in call(environment / "bin/nudgelab", *run, cwd=tmp_path)

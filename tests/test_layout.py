@@ -28,4 +28,4 @@ def test_imports_point_one_way_and_use_full_names(folder):
         for first, *rest in imports(path):
             assert first not in MAY_IMPORT, f"{path}: a bare name poisons the kernel cache"
             assert first != "nudgelab" or rest[0] in MAY_IMPORT[folder], path
-            assert first not in REFERENCES or path.parent.name == "bench", path
+            assert first not in REFERENCES or path.parent.name in ("bench", "templates"), path

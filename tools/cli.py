@@ -2,6 +2,7 @@
 
 import logging
 import sys
+from contextlib import closing
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -21,6 +22,8 @@ app = App(
 )
 train = App(name="train", help="Train a policy offline.")
 app.command(train)
+simulate = App(name="simulate", help="Run a simulated robot, or a method against simulated people.")
+app.command(simulate)
 
 Numbers = Annotated[str | None, Parameter(allow_leading_hyphen=True)]
 
@@ -101,17 +104,18 @@ def run(
 
 
 @app.command
-def serve(rig: Path | None = None, /, *, out: Path, fast: bool = False) -> None:
+def serve(rig: Path | None = None, /, *, out: Path, fast: bool = False, idle: bool = False) -> None:
     """Hold the arm still and take commands over ZeroMQ, until Ctrl-C.
 
     Args:
         rig: The rig file. Without one, a simulated Panda.
         out: A folder that holds no recording yet.
         fast: Tick only when the client asks.
+        idle: Leave the robot alone until a client commands, and record each client's run in a subfolder.
     """
-    from nudgelab.tools.run import serve_rig
+    from nudgelab.tools.run import serve_idle, serve_rig
 
-    serve_rig(rig, out, fast=fast)
+    (serve_idle if idle else serve_rig)(rig, out, fast=fast)
 
 
 @app.command
@@ -122,10 +126,12 @@ def stop(where: str, /, *, keys: Path | None = None) -> None:
         where: The run's --out folder, or its tcp:// address.
         keys: The folder of keys, for TCP.
     """
-    from nudgelab.bridge import Rig
+    from nudgelab.bridge import messages
+    from nudgelab.bridge.connection import Connection
+    from nudgelab.bridge.endpoints import find_endpoints
 
-    with Rig.connect(where, keys=keys) as rig:
-        rig.stop()
+    with closing(Connection(find_endpoints(where), keys)) as connection:
+        connection.ask(messages.Stop())
     print("Stopped.")
 
 
@@ -178,6 +184,96 @@ def hil(
     from nudgelab.tools.hil.report import check_rig
 
     check_rig(rig, emulated, save=save, as_json=json)
+
+
+@app.command
+def doctor(
+    rig: Path | None = None, /, *, first_run: bool = False, seconds: float = 3.0, json: bool = False
+) -> None:
+    """Check this PC, and a rig's boards, speakers and robot. Nothing moves without --first-run.
+
+    Args:
+        rig: The rig file. Without one, the PC is checked for use with a real robot.
+        first_run: Take the robot through confirmed stages up to a small move, and store its pass.
+        seconds: How long to measure jitter.
+        json: Print only a list of rows.
+    """
+    from nudgelab.tools.doctor import report
+
+    if first_run:
+        report.first_run(rig, as_json=json)
+    else:
+        report.examine(rig, seconds, as_json=json)
+
+
+@app.command
+def conform(rig: Path, /, *, json: bool = False) -> None:
+    """Check your own driver: its declarations, rate, units, signs and gravity. The robot moves a little.
+
+    Args:
+        rig: A rig file that names the driver.
+        json: Print only a list of rows.
+    """
+    from nudgelab.tools.doctor import report
+
+    report.conform(rig, as_json=json)
+
+
+@app.command
+def deploy(
+    rig: Path,
+    /,
+    *,
+    undo: bool = False,
+    yes: bool = False,
+    root: Path | None = None,
+    user: str | None = None,
+    name: str | None = None,
+) -> None:
+    """Show, then install, a rig's real-time limits, udev rules and systemd service, and compile its loop.
+
+    Args:
+        rig: The rig file.
+        undo: Remove them again.
+        yes: Do not ask first.
+        root: Write under this folder instead of /, and leave the running system alone.
+        user: Who runs the rig. By default you, also under sudo.
+        name: Of the service and its files. By default, the rig file's or its folder's.
+    """
+    from nudgelab.tools.deploy import Deployment
+
+    deployment = Deployment(rig, root, user, name)
+    (deployment.undo if undo else deployment.install)(confirmed=yes)
+
+
+@simulate.command
+def franka(
+    rig: Path | None = None,
+    /,
+    *,
+    protocol: int | None = None,
+    port: int = 1337,
+    pushes: Path | None = None,
+    lost: float = 0.0,
+    late: float = 0.0,
+    duplicated: float = 0.0,
+    seconds: float | None = None,
+) -> None:
+    """Serve a simulated Franka on 127.0.0.1, with its protocol, limits and reflexes, until Ctrl-C.
+
+    Args:
+        rig: Gives the model, the tool and the simulation's settings. Without one, a Panda.
+        protocol: 5 for a Panda; 6 to 10 for an FR3, by default 10.
+        port: The TCP port.
+        pushes: CSV with t and tau1..tau7 or fx, fy, fz, where t counts from the first motion's start.
+        lost: The share of states, and of commands, that get lost.
+        late: The share of states that arrive after the next one.
+        duplicated: The share of states that arrive twice.
+        seconds: End after this long.
+    """
+    from nudgelab.tools.simulate_franka import serve_franka
+
+    serve_franka(rig, protocol, port, pushes, {"lost": lost, "late": late, "duplicated": duplicated}, seconds)
 
 
 @app.command
@@ -234,7 +330,8 @@ def limit(
 
 @app.command
 def bench(
-    name: Literal["tick", "dynamics", "policy", "jitter", "bridge", "firmware", "start"] | None = None,
+    name: Literal["tick", "dynamics", "policy", "jitter", "bridge", "firmware", "franka", "start"]
+    | None = None,
     /,
     *,
     json: bool = False,

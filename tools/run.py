@@ -2,19 +2,21 @@
 
 import math
 import sys
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import get_args
 
 from nudgelab.bridge import InputError, Rig, RunError, StoppedError
+from nudgelab.bridge.launcher import CoreProcess
 from nudgelab.bridge.recording.layout import FILE_NAME
 from nudgelab.bridge.recording.reader import Recording
+from nudgelab.bridge.rig_file import load_rig
 from nudgelab.bridge.tables import load_table
 from nudgelab.rt_core.errors import suggestion
 from nudgelab.rt_core.files import check_file
 from nudgelab.rt_core.paths.table import PUSH_COLUMNS, TRAJECTORY_COLUMNS, Table
-from nudgelab.rt_core.settings import Axis
+from nudgelab.rt_core.settings import Axis, Settings
 from nudgelab.rt_core.signals.policy_file import MAX_POLICY_BYTES
 from nudgelab.rt_core.status import EXPLANATIONS, Cause
 from nudgelab.tools.live_view import FRAME_PERIOD, LiveView
@@ -58,7 +60,9 @@ class Job:
 
 def describe_rig(rig: Rig) -> str:
     pace = "unpaced, so no device is driven" if rig.info["fast"] else rig.granted
-    robot = f"{rig.info['driver'].capitalize()} {rig.info['model']}" if rig.info["model"] else "No robot,"
+    robot = f"{'Simulated' if rig.info['simulated'] else 'Real'} {rig.info['model']}"
+    robot = f"{robot}, through {rig.info['robot']}," if rig.info["robot"] else robot
+    robot = robot if rig.info["model"] else "No robot,"
     return f"{robot} at {rig.info['rate']:,.0f} Hz: {pace}"
 
 
@@ -104,6 +108,13 @@ def serve_rig(rig_file: Path | None, out: Path, *, fast: bool) -> None:
                     flush=True,
                 )
     print(f"The arm was stopped. The recording is {out / FILE_NAME}.")
+
+
+def serve_idle(rig_file: Path | None, out: Path, *, fast: bool) -> None:
+    core = CoreProcess(load_rig(rig_file) if rig_file else Settings(), out, fast=fast, idle=True)
+    with suppress(KeyboardInterrupt), closing(core):
+        print(f"Idle until a client connects to {out} to command the rig.", flush=True)
+        core.wait()
 
 
 def _on_clock_of(trajectory: Table, pushes: Table) -> Table:

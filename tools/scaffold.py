@@ -5,7 +5,16 @@ from pathlib import Path
 
 from nudgelab.rt_core.errors import InputError
 
-_FILES = ("rig.toml", "devices.toml", "study.toml", "example.py", "law.py", "trajectory.csv")
+_FILES = (
+    "rig.toml",
+    "devices.toml",
+    "study.toml",
+    "example.py",
+    "law.py",
+    "trajectory.csv",
+    "mujoco_driver.py",
+    "knee.urdf",
+)
 
 
 def write_examples(folder: Path) -> None:

@@ -11,7 +11,8 @@ def summarise(recording: Recording, joints: int, *, fast: bool) -> dict[str, obj
     at = {name: index for index, name in enumerate(recording.columns)}
     rate = recording.rig["loop"]["rate"]
     timings, squared_error, followed, touched = [], 0.0, 0, 0
-    pauses, was_following = 0, False
+    pauses, was_following, missed, sequence = 0, False, 0, -1.0
+    delivered = []
     for block in recording.blocks():
         modes = block[:, at["mode"]]
         is_following = modes == Mode.FOLLOW
@@ -24,6 +25,11 @@ def summarise(recording: Recording, joints: int, *, fast: bool) -> dict[str, obj
         followed += len(following)
         pauses += int((np.append(was_following, is_following[:-1]) & (modes == Mode.WAIT)).sum())
         was_following = is_following[-1]
+        missed += int((np.diff(block[:, at["sequence"]], prepend=sequence) == 0).sum())
+        sequence = block[-1, at["sequence"]]
+        if "delivered" in at:
+            taken = block[block[:, at["robot_fault"]] == 0, at["delivered"]]
+            delivered += [taken[taken > 0]]
         touched += int(block[:, at["contact"]].sum())
         timings.append(block[:, [at["tick_us"], at["late_us"]]].astype(np.float32))
     tick_us, late_us = np.concatenate(timings).T
@@ -35,6 +41,11 @@ def summarise(recording: Recording, joints: int, *, fast: bool) -> dict[str, obj
     facts["Contact"] = f"{touched / rate:.1f} s"
     if pauses:
         facts["Pauses"] = f"{pauses}, each because the arm was held or fell behind"
+    if delivered:
+        shares = np.concatenate(delivered)
+        facts["Robot link"] = f"{missed} states missed"
+        if len(shares):
+            facts["Robot link"] = f"{missed} states missed; {shares.mean():.2%} of commands arrived in time"
     facts["Tick time"] = _spread(tick_us)
     if not fast:
         facts["Lateness"] = f"{_spread(late_us)}; {(late_us > 1e6 / rate).sum()} ticks a whole period late"

@@ -1,5 +1,6 @@
 """What the commands share for talking to a terminal."""
 
+import sys
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -12,6 +13,11 @@ from rich.progress import Progress
 def console(*, stderr: bool = False) -> Console:
     """Users' text stays text: no markup, emoji codes or highlighting."""
     return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+
+
+def confirm(action: str) -> bool:
+    print(f'{action} Type "yes" to go on: ', end="", file=sys.stderr, flush=True)
+    return sys.stdin.readline().strip().lower() in ("y", "yes")
 
 
 def show_facts(facts: Mapping[str, object]) -> None:

@@ -47,17 +47,20 @@ def _relay(cell: Cell[Core], socket: int, bell: int, next_bell: int, message: Ar
         eventfd_write(next_bell, 1)
 
 
+def compile_relay() -> None:
+    _relay(Core.cell(), 0, 0, 0, np.zeros(HEADER), np.ones(4, np.int64))
+
+
 class Relay:
     def __init__(self, cell: Cell[Core], socket: Socket, outputs: int) -> None:
         self._cell, self._socket, self._bell = cell, socket, os.eventfd(0)
-        self._message, self._flags = np.zeros(HEADER + outputs), np.array([1, 0, 0, 0])
+        self._message, self._flags = np.zeros(HEADER + outputs), np.zeros(4, np.int64)
         self._thread: threading.Thread | None = None
-        self._run(-1)
+        compile_relay()
 
     def start(self, priority: int | None) -> None:
         """Take over the loop's doorbell, and ring its former listener after each send."""
         core = self._cell[0]
-        self._flags[0] = 0
         self._thread = threading.Thread(
             target=self._run, args=[int(core.doorbell)], name="relay", daemon=True
         )

@@ -10,7 +10,7 @@ from typing import Any, cast
 import numpy as np
 
 from nudgelab.bridge.core.devices import Devices
-from nudgelab.bridge.launcher import Trial
+from nudgelab.bridge.launcher import TRIAL_SPEED, Trial
 from nudgelab.bridge.recording.writer import Recorder
 from nudgelab.bridge.robots.robot import Robot
 from nudgelab.bridge.state import BUSY_MODES, RowDescriber, describe_mode
@@ -71,6 +71,9 @@ class Session:
         if self.devices:
             self.devices.start()
         if self.robot:
+            if trial:
+                speeds = TRIAL_SPEED[trial] * self.controller.envelope.joint_speed
+                self.robot.link.trip_speed[: len(speeds)] = speeds
             try:
                 if trial != "watch":
                     self._engage(self.robot)
@@ -98,7 +101,7 @@ class Session:
             robot.engage()
         except RobotError as error:
             raise RunError(str(error)) from None
-        if not self._within(ENGAGE_TIME, lambda: robot.link.in_control):
+        if not self._within(ENGAGE_TIME, lambda: robot.link.in_control or robot.link.releasing):
             raise RunError(f"The robot did not take commands. {robot.trouble()}")
 
     def _within(self, seconds: float, done: Callable[[], bool]) -> bool:
@@ -177,8 +180,9 @@ class Session:
 
     def _at_rest(self) -> bool:
         actuation = self._machine.core.control.actuation
-        ramping = actuation.safe_state != SafeState.HOLD and actuation.effort > 0
-        return not (ramping or np.abs(self.state()["dq"]).max(initial=0) > SETTLED_SPEED)
+        if actuation.safe_state != SafeState.HOLD:
+            return bool(actuation.effort == 0)
+        return not np.abs(self.state()["dq"]).max(initial=0) > SETTLED_SPEED
 
     def _store_new_ticks(self) -> None:
         if len(rows := self._machine.drain()):

@@ -1,6 +1,7 @@
 """Finding a board by its USB identity, and reading and writing its port without ever waiting."""
 
 import errno
+import itertools
 import os
 import termios
 from contextlib import suppress
@@ -26,6 +27,17 @@ def kind_of(port: ListPortInfo) -> str | None:
 
 def usb_ports() -> list[ListPortInfo]:
     return [port for port in list_ports.comports() if port.vid is not None]
+
+
+def usb_identities(board: Board) -> list[tuple[int, int]]:
+    """The vendors and products that the board can have. One that is named by its port must be plugged in."""
+    if board.usb:
+        return [(int(board.usb[:4], 16), int(board.usb[5:], 16))]
+    if board.port or board.serial_number:
+        found = [(port.vid, port.pid) for port in usb_ports() if Finder(board).matches(port)]
+        if found or board.port:
+            return found
+    return list(itertools.product(_ARDUINO_VENDORS, _ARDUINO_PRODUCTS.get(board.kind, ())))
 
 
 def _usb_id(port: ListPortInfo) -> str:
@@ -54,7 +66,7 @@ class Finder:
 
     def find(self) -> str:
         board = self._board
-        matches = [port for port in usb_ports() if self._matches(port)]
+        matches = [port for port in usb_ports() if self.matches(port)]
         if len(matches) == 1:
             self._known = _identity(matches[0])
             return str(matches[0].device)
@@ -63,7 +75,7 @@ class Finder:
         problem = "several ports fit" if matches else "it is not plugged in"
         raise RunError(f"{problem}. {describe_ports()} Name it with `serial_number`, `usb` or `port`")
 
-    def _matches(self, port: ListPortInfo) -> bool:
+    def matches(self, port: ListPortInfo) -> bool:
         board = self._board
         if self._known:
             return _identity(port) == self._known

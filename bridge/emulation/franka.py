@@ -32,7 +32,6 @@ from nudgelab.rt_core.settings import Settings, Tool
 
 HOST = "127.0.0.1"
 FACTORY_REFLEX = 20.0  # N and N m: low, as on a robot that has not been told otherwise
-LOCKSTEP_PATIENCE = 30.0  # s
 REQUEST_TIMEOUT = 1.0  # s, for the rest of a message
 
 _FRAMES = ("F_T_EE", "EE_T_K", "F_T_NE", "NE_T_EE")
@@ -73,8 +72,8 @@ class SimulatedFranka:
         self._build(lockstep)
         try:
             self._listener = socket.create_server((HOST, port))
-        except OSError as error:
-            raise InputError(f"The simulator cannot listen on port {port}: {error.strerror}.") from None
+        except (OSError, OverflowError) as error:
+            raise InputError(f"The simulator cannot listen on port {port}: {error}.") from None
         self.address = f"{HOST}:{self._listener.getsockname()[1]}"
         self._client: socket.socket | None = None
         self._datagrams: socket.socket | None = None
@@ -86,9 +85,11 @@ class SimulatedFranka:
         self._thread = threading.Thread(target=self._serve, name="franka", daemon=True)
         self._thread.start()
 
-    def push(self, pushes: TableSource) -> None:
-        """Play a table of pushes, whose `t` counts from now."""
-        script, rows = push_script(load_table(pushes, PUSH_COLUMNS), JOINTS, with_trajectory=False)
+    def push(self, pushes: TableSource, *, from_first_motion: bool = False) -> None:
+        """Play a table of pushes, whose `t` counts from now or from a motion's start."""
+        script, rows = push_script(
+            load_table(pushes, PUSH_COLUMNS), JOINTS, with_trajectory=from_first_motion
+        )
         with self._paused():
             touch, self._pushes = self.box.arm.touch, rows
             touch.script, touch.row = script[0], 0
@@ -159,7 +160,7 @@ class SimulatedFranka:
             arm.speed_offset,
         )
         box.reflex_torque[:JOINTS] = box.reflex_wrench[:6] = FACTORY_REFLEX
-        box.patience_ns = round(1e9 * LOCKSTEP_PATIENCE * lockstep)
+        box.lockstep = lockstep
         describe_wire(box.wire, state, self.protocol.command, self.protocol.finished_field)
         box.pose_at, box.measured_torque_at = offset(state, "O_T_EE"), offset(state, "tau_J")
         box.wrench_at = offset(state, "O_F_ext_hat_K")
@@ -190,7 +191,7 @@ class SimulatedFranka:
                     self.box.interrupt[0] = 0
 
     def _serve(self) -> None:
-        if self._settings.loop.realtime and not self.box.patience_ns:
+        if self._settings.loop.realtime and not self.box.lockstep:
             claim_realtime(0)  # away from the loop, which takes the last CPU
         while True:
             with self._turnstile:

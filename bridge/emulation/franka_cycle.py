@@ -40,10 +40,11 @@ from nudgelab.rt_core.drivers.simulated import SimulatedArm, simulate
 
 PERIOD = 1 / RATE
 PERIOD_NS = round(1e9 * PERIOD)
-REPEAT_NS = 5 * PERIOD_NS  # a patient box sends its state again, in case the client's buffer was full
+REPEAT_NS = 5 * PERIOD_NS  # in lockstep a state is sent again, in case the client's buffer was full
 BRAKING = 100.0  # 1/s, of the box's own controller, which also holds the arm between motions
 STIFFNESS = 2000.0  # 1/s^2
 KEPT_DELAYS = 1 << 16
+FIRST_COMMAND_WITHIN = 1000  # cycles; our choice, since Franka states none
 RECENT = 100  # cycles, over which the success rate is taken
 
 _WALL_CLOCK = time.CLOCK_REALTIME
@@ -107,7 +108,7 @@ class ControlBox(Record):
     received: Packet
     command: Packet  # the last one taken
 
-    patience_ns: int  # above zero, a motion runs in lockstep with its client
+    lockstep: bool  # a motion waits for each command, and for nothing else
     moving: bool
     commanded: bool  # since the motion began
     answer_due: bool
@@ -159,9 +160,8 @@ def _obey(box: ControlBox, answered: bool) -> int:
         tally.cycles += 1
         tally.missed += not answered
     if not answered:
-        return (
-            Ending.COMMUNICATION.value if box.missed_in_a_row >= LOST_IN_A_ROW else Ending.CALLED_AWAY.value
-        )
+        given_up = box.missed_in_a_row >= (LOST_IN_A_ROW if box.commanded else FIRST_COMMAND_WITHIN)
+        return Ending.COMMUNICATION.value if given_up else Ending.CALLED_AWAY.value
     if box.command[box.wire.finished]:
         return Ending.FINISHED.value
     read_floats(box.command, box.wire.command, JOINTS, 8, 1.0, box.wanted)
@@ -247,17 +247,15 @@ def run_cycles(cell: Cell[ControlBox]) -> int:
     box = cell[0]
     arrival_ns(box.datagrams)
     while not _called_away(box):
-        if box.moving and box.patience_ns:
-            answered = _take_answer(box)
-            while (
-                box.answer_due
-                and not answered
-                and now_ns(box.timespec, _WALL_CLOCK) < box.sent_ns + box.patience_ns
-            ):
+        if box.moving and box.lockstep:
+            # libfranka does not answer the state from which it learns that its motion has begun.
+            answered, repeats = _take_answer(box), 0
+            while box.answer_due and not answered and (box.commanded or repeats < 4):
                 if not readable_by(box.datagrams, now_ns(box.timespec) + REPEAT_NS):
                     if _called_away(box):
                         return Ending.CALLED_AWAY.value
                     transmit(box.datagrams, box.state, box.wire.state_size)
+                    repeats += 1
                 answered = _take_answer(box)
         else:
             box.deadline_ns = max(box.deadline_ns + PERIOD_NS, now_ns(box.timespec) + PERIOD_NS * 9 // 10)
@@ -266,7 +264,7 @@ def run_cycles(cell: Cell[ControlBox]) -> int:
 
         ending = _obey(box, answered) if box.moving else Ending.CALLED_AWAY.value
         torque = load(box.torque) if box.moving and box.commanded else _own_torque(box)
-        simulate(box.arm, box.believed, torque, math.nan, PERIOD, box.sensed)
+        simulate(box.arm, box.believed, torque, 0.0 if box.moving else math.nan, PERIOD, box.sensed)
         frames = box.arm.believed.frames
         prepare_inverse(frames, WRENCH_DAMPING, LEVER)
         wrench = hand_wrench(frames, load(box.sensed.torque))

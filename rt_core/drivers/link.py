@@ -21,8 +21,8 @@ from nudgelab.rt_core.compiled.datagrams import (
     write_floats,
 )
 from nudgelab.rt_core.compiled.jit import inline, step
-from nudgelab.rt_core.compiled.lanes import Lanes
-from nudgelab.rt_core.compiled.records import Record
+from nudgelab.rt_core.compiled.lanes import Lanes, largest, load
+from nudgelab.rt_core.compiled.records import Record, Vector
 from nudgelab.rt_core.control.body import Sensed
 from nudgelab.rt_core.drivers.franka.protocol import EXTERNAL_CONTROLLER, RobotMode
 from nudgelab.rt_core.status import Cause
@@ -62,6 +62,7 @@ class Link(Record):
     answers_always: bool  # also while the robot takes no commands
     engaged: bool  # the ticks have begun
     releasing: bool
+    trip_speed: Vector  # above it, the robot is released for good; zero for none
 
     state: Packet  # the newest
     received: Packet
@@ -147,6 +148,8 @@ def next_state(link: Link, sensed: Sensed, period_ns: int) -> bool:
     link.unread, link.owed = False, 0
     _decode(link, sensed)
     link.engaged |= link.in_control
+    trip = load(link.trip_speed)
+    link.releasing |= link.in_control and largest((abs(load(sensed.dq)) - trip) * trip) > 0.0
     return True
 
 

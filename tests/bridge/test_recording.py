@@ -173,3 +173,11 @@ def test_memory_stays_flat_over_a_simulated_hour(policy):
     assert session.recording_failure == ""
     session.close(Cause.SHUTDOWN)
     assert np.median(sizes[-10:]) - np.median(sizes[5:15]) < 10
+
+
+def test_a_recording_made_by_the_first_release_opens_exports_and_replays(tmp_path):
+    recording = Recording(ROOT / "tests" / "released" / "recording-1.mcap")
+    assert recording.table("plan_t")["plan_t"][-1] == pytest.approx(0.28)
+    assert "finished" in [event["event"] for event in recording.events()]
+    assert export_csv(recording, tmp_path / "old.csv") == replay(recording).ticks > 500
+    assert replay(recording).largest_difference < 1e-6

@@ -1,9 +1,11 @@
 """Timing calls, and what a measurement holds."""
 
 import gc
+import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import TypeVar
 
@@ -31,6 +33,25 @@ class Measurement:
     ours: Array
     peers: dict[str, Array] = field(default_factory=dict)
     target: str = ""
+    missed: dict[str, float] = field(default_factory=dict)
+    """The share of a robot's cycles that got no command, for "nudgelab" and each peer."""
+
+
+@contextmanager
+def busy_thread() -> Iterator[None]:
+    done = threading.Event()
+
+    def spin() -> None:
+        while not done.is_set():
+            sum(range(1000))
+
+    thread = threading.Thread(target=spin)
+    thread.start()
+    try:
+        yield
+    finally:
+        done.set()
+        thread.join()
 
 
 def pacing_name(paced: bool) -> str:

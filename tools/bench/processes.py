@@ -5,10 +5,8 @@ import shutil
 import subprocess
 import sys
 import tempfile
-import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -18,31 +16,14 @@ from nudgelab.bridge.recording.reader import Recording
 from nudgelab.rt_core.arrays import Array
 from nudgelab.rt_core.realtime import Granted
 from nudgelab.tools.bench.calls import HEADLINE_NETWORK, random_policy
-from nudgelab.tools.bench.measure import RATE, Measurement, pacing_name
+from nudgelab.tools.bench.measure import RATE, Measurement, busy_thread, pacing_name
 
 REPEATS = 5
 
 
-@contextmanager
-def _busy_thread() -> Iterator[None]:
-    done = threading.Event()
-
-    def spin() -> None:
-        while not done.is_set():
-            sum(range(1000))
-
-    thread = threading.Thread(target=spin)
-    thread.start()
-    try:
-        yield
-    finally:
-        done.set()
-        thread.join()
-
-
 def jitter(seconds: float) -> list[Measurement]:
     measurements = []
-    for size, load in (("idle client", nullcontext), ("CPU-bound client", _busy_thread)):
+    for size, load in (("idle client", nullcontext), ("CPU-bound client", busy_thread)):
         with tempfile.TemporaryDirectory() as folder:
             with Rig(out=folder) as rig:
                 rig.set_policy(random_policy(HEADLINE_NETWORK).onnx, (0.4, 0.1))

@@ -14,7 +14,7 @@ from rich.table import Table
 from nudgelab.bridge.progress import compile_progress
 from nudgelab.rt_core.arrays import Array
 from nudgelab.rt_core.errors import InputError
-from nudgelab.tools.bench import bridge, calls, firmware, processes, tick
+from nudgelab.tools.bench import bridge, calls, firmware, franka, processes, tick
 from nudgelab.tools.bench.measure import Measurement
 from nudgelab.tools.figures import SHORTEST_US, new_figure, save, time_histogram
 from nudgelab.tools.terminal import console, new_run_folder
@@ -26,6 +26,7 @@ BENCHMARKS: dict[str, Callable[[float], list[Measurement]]] = {
     "jitter": processes.jitter,
     "bridge": bridge.bridge,
     "firmware": firmware.firmware,
+    "franka": franka.franka,
     "start": processes.start,
 }
 PERCENTILES = {"": 50, "_p99": 99, "_p999": 99.9, "_max": 100}
@@ -78,6 +79,8 @@ def _rows(measurement: Measurement) -> list[dict[str, Any]]:
         for suffix in ("", "_p99"):
             ours = max(row[f"ours{suffix}_us"], SHORTEST_US)
             row[f"ratio{suffix}"] = round(row[f"peer{suffix}_us"] / ours, 2) if peer else None
+        if missed := measurement.missed:
+            row |= {"ours_missed": missed["nudgelab"], "peer_missed": missed.get(peer or "")}
         rows.append(row | {"headline": bool(measurement.target), "target": measurement.target})
     return rows
 
@@ -90,6 +93,10 @@ def _duration(microseconds: float) -> str:
     )
 
 
+def _missed(row: dict[str, Any], who: str) -> str:
+    return f", {row[f'{who}_missed']:.2%} missed" if "ours_missed" in row else ""
+
+
 def _print_table(rows: list[dict[str, Any]]) -> None:
     table = Table("benchmark", "who", box=box.SIMPLE_HEAD, pad_edge=False)
     for heading in ("p50 µs", "p99", "p99.9", "max", "ratio", "target"):
@@ -98,14 +105,18 @@ def _print_table(rows: list[dict[str, Any]]) -> None:
         ours, theirs = ([row[f"{who}{suffix}_us"] for suffix in PERCENTILES] for who in ("ours", "peer"))
         ratio = f"{row['ratio']:,.{2 if row['ratio'] < 1 else 1}f}" if row["peer"] else ""
         table.add_row(
-            f"{row['name']}, {row['size']}", "nudgelab", *map(_duration, ours), ratio, row["target"]
+            f"{row['name']}, {row['size']}",
+            "nudgelab" + _missed(row, "ours"),
+            *map(_duration, ours),
+            ratio,
+            row["target"],
         )
         if row["peer"]:
-            table.add_row(f"  {row['pacing']}", row["peer"], *map(_duration, theirs))
+            table.add_row(f"  {row['pacing']}", row["peer"] + _missed(row, "peer"), *map(_duration, theirs))
         elif row["headline"] and row["name"] not in _WITHOUT_PEERS:
             table.add_row(f"  {row['pacing']}", "no peer here: see `make peers`")
     screen = console()
-    screen.width = screen.width if screen.is_terminal else 130
+    screen.width = screen.width if screen.is_terminal else 140
     screen.print(table)
 
 

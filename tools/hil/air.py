@@ -11,7 +11,7 @@ from nudgelab.rt_core.arrays import Array
 from nudgelab.rt_core.settings import Pressure
 from nudgelab.tools.hil.senses import check_by_gauge
 from nudgelab.tools.hil.stand import Stand
-from nudgelab.tools.hil.verdict import Verdict
+from nudgelab.tools.verdict import Verdict
 
 LONGEST = 20.0  # s to settle
 STEADY_READINGS = 100  # one second

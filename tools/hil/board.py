@@ -12,7 +12,7 @@ from nudgelab.rt_core.errors import RunError
 from nudgelab.tools.hil.air import AirChecks
 from nudgelab.tools.hil.senses import check_button, check_motor, check_strip
 from nudgelab.tools.hil.stand import PERIOD, Stand
-from nudgelab.tools.hil.verdict import Verdict
+from nudgelab.tools.verdict import Verdict
 
 LINK_SECONDS = 3.0
 PINGS = 50
@@ -21,12 +21,16 @@ FAILSAFE_WITHIN = 0.1
 FAILSAFE_PRESSURE = 5000  # Pa
 
 
+def firmware_verdict(stand: Stand) -> Verdict:
+    build = build_of(stand.link.identity or {})
+    advice = "" if build == build_id() else f", not this release's {build_id():07x}. Run: nudgelab flash"
+    return Verdict("firmware", not advice, f"protocol {wire.PROTOCOL}, build {build:07x}{advice}")
+
+
 def check_board(stand: Stand, zeros: dict[str, float]) -> Iterator[Verdict]:
     """The sensor zeros that were measured are added to `zeros`."""
     stand.connect()
-    build = build_of(stand.link.identity or {})
-    advice = "" if build == build_id() else f", not this release's {build_id():07x}. Run: nudgelab flash"
-    yield Verdict("firmware", not advice, f"protocol {wire.PROTOCOL}, build {build:07x}{advice}")
+    yield firmware_verdict(stand)
     yield _link_errors(stand)
     yield _round_trip(stand)
     yield from (check_button(stand, button) for button in stand.wiring.of_kind(Kind.BUTTON, Kind.STOP_BUTTON))

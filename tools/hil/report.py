@@ -1,6 +1,5 @@
 """`nudgelab hil`."""
 
-import json
 import sys
 from collections.abc import Iterator
 from contextlib import closing
@@ -17,9 +16,7 @@ from nudgelab.rt_core.files import read_text
 from nudgelab.rt_core.settings import Settings
 from nudgelab.tools.hil.board import check_board
 from nudgelab.tools.hil.stand import Stand
-from nudgelab.tools.hil.verdict import Verdict
-
-_MARKS = {True: "ok", False: "FAILED", None: "unseen"}
+from nudgelab.tools.verdict import Verdict, require_passed, show_verdicts
 
 
 def example_rig(kind: Any) -> Settings:
@@ -33,34 +30,32 @@ def check_rig(rig: Path | None, emulated: str | None, *, save: bool, as_json: bo
     wirings = wire_boards(load_rig(rig) if rig else example_rig(emulated))
     if not wirings:
         raise InputError(f"{rig} has no [[boards]].")
-    verdicts, zeros = [], dict[str, float]()
-    for wiring in wirings:
-        board, emulation = wiring.board, wiring.board.port == "emulated"
-        warning = (
-            "It is emulated, and its devices simulated."
-            if emulation
-            else "Its bags will inflate: nobody may wear them."
-        )
-        print(f'Checking the {board.kind.capitalize()} "{board.name}". {warning}', file=sys.stderr)
-        for verdict in _verdicts(wiring, zeros if not emulation else {}):
-            verdicts.append(
-                verdict._replace(check=f"{board.name}: {verdict.check}") if len(wirings) > 1 else verdict
-            )
-            if not as_json:
-                print(f"{_MARKS[verdict.ok]:<6}  {verdict.check:<16}  {verdict.detail}", flush=True)
-    if as_json:
-        print(json.dumps([verdict._asdict() for verdict in verdicts], indent=1))
+    zeros: dict[str, float] = {}
+    verdicts = show_verdicts(
+        (
+            verdict._replace(check=f"{wiring.board.name}: {verdict.check}") if len(wirings) > 1 else verdict
+            for wiring in wirings
+            for verdict in _verdicts(wiring, zeros)
+        ),
+        as_json=as_json,
+    )
     if rig and save:
         save_zeros(rig, zeros)
         print(f"Saved {len(zeros)} sensor zeros from real boards to {rig}.", file=sys.stderr)
-    if failed := [verdict.check for verdict in verdicts if verdict.ok is False]:
-        raise RunError(f"Failed: {', '.join(failed)}.")
+    require_passed(verdicts)
 
 
 def _verdicts(wiring: Wiring, zeros: dict[str, float]) -> Iterator[Verdict]:
+    board, emulation = wiring.board, wiring.board.port == "emulated"
+    warning = (
+        "It is emulated, and its devices simulated."
+        if emulation
+        else "Its bags will inflate: nobody may wear them."
+    )
+    print(f'Checking the {board.kind.capitalize()} "{board.name}". {warning}', file=sys.stderr)
     try:
         with closing(Stand(wiring)) as stand:
-            yield from check_board(stand, zeros)
+            yield from check_board(stand, {} if emulation else zeros)
     except (RunError, InputError) as error:
         yield Verdict("board", False, str(error))
 

@@ -8,7 +8,7 @@ from nudgelab.bridge.devices.wiring import Channel
 from nudgelab.firmware.wire import PASCALS_PER_UNIT
 from nudgelab.rt_core.settings import Light
 from nudgelab.tools.hil.stand import Stand
-from nudgelab.tools.hil.verdict import Verdict
+from nudgelab.tools.verdict import Verdict
 
 SHOW_TIME = 2.0  # s
 PRESS_TIMEOUT = 15.0

@@ -1,0 +1,1 @@
+"""`nudgelab doctor` and `nudgelab conform`: checks of the PC, the devices and the robot."""
