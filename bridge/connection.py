@@ -88,11 +88,16 @@ class Connection:
         self._heart = threading.Thread(target=self._beat, args=[period], daemon=True)
         self._heart.start()
 
-    def subscribe(self, topics: Sequence[str]) -> Iterator[tuple[str, dict[str, Any]]]:
-        socket = self._socket(zmq.SUB, self._where.stream)
+    def subscribe(
+        self, topics: Sequence[str], until: threading.Event, backlog: int
+    ) -> Iterator[tuple[str, dict[str, Any]]]:
+        # A context of its own, since another thread may be reading when this connection is closed.
+        context = zmq.Context()
+        context.rcvhwm, context.linger = backlog, 0
+        socket = self._socket(zmq.SUB, self._where.stream, context)
         for topic in topics:
             socket.subscribe(f"{topic} ")
-        return self._receive(socket)
+        return self._receive(socket, until)
 
     def close(self) -> None:
         self._closed.set()
@@ -110,16 +115,18 @@ class Connection:
             request.token = self._token
         return request
 
-    def _socket(self, kind: int, address: str) -> endpoints.Socket:
-        socket = self._context.socket(kind)
+    def _socket(self, kind: int, address: str, context: zmq.Context[Any] | None = None) -> endpoints.Socket:
+        socket: endpoints.Socket = (context or self._context).socket(kind)
         if self._keys is not None and address.startswith("tcp://"):
             endpoints.present_keys(socket, self._keys)
         socket.connect(address)
         return socket
 
-    def _receive(self, socket: endpoints.Socket) -> Iterator[tuple[str, dict[str, Any]]]:
-        with socket:
-            while not self._closed.is_set():
+    def _receive(
+        self, socket: endpoints.Socket, until: threading.Event
+    ) -> Iterator[tuple[str, dict[str, Any]]]:
+        with socket.context, socket:
+            while not (self._closed.is_set() or until.is_set()):
                 if socket.poll(POLL_MS):
                     topic, _, content = socket.recv().partition(b" ")
                     yield topic.decode(), msgspec.json.decode(content)

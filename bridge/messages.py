@@ -112,6 +112,14 @@ class Hidden(Owned):
     values: tuple[float, ...]
 
 
+class BeginInteraction(Owned):
+    hidden: tuple[float, ...]
+
+
+class EndInteraction(Owned):
+    pass
+
+
 class Advance(Owned):
     seconds: Seconds
     until_idle: bool = False
@@ -136,6 +144,7 @@ class SimulateFault(Owned):
 AnyRequest = (
     Hello | Status | Stop | Track | Acquire | Heartbeat | Release | Hold | Resume | Tare | Guide | Gains
     | Move | Follow | Policy | Hidden | Advance | SimulatePushes | SimulateGrip | SimulateFault
+    | BeginInteraction | EndInteraction
 )  # fmt: skip
 
 _decoder = msgspec.json.Decoder(AnyRequest)

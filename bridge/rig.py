@@ -2,6 +2,7 @@
 
 import logging
 import math
+import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, suppress
@@ -91,9 +92,13 @@ class Rig:
     def state(self) -> State:
         return State.from_message(self._connection.ask(messages.Status())["state"])
 
-    def stream(self, *topics: str) -> Iterator[tuple[str, dict[str, Any]]]:
+    def stream(
+        self, *topics: str, until: threading.Event | None = None, backlog: int = 1000
+    ) -> Iterator[tuple[str, dict[str, Any]]]:
         """Messages as they are published: "signals", "state" and "event", or those named."""
-        return self._connection.subscribe(topics or ("signals", "state", "event"))
+        return self._connection.subscribe(
+            topics or ("signals", "state", "event"), until or threading.Event(), backlog
+        )
 
     def follow(
         self, trajectory: TableSource, *, deformation: BendSpace | None = None, start_at: float | None = None
@@ -143,12 +148,20 @@ class Rig:
         self._connection.command(messages.Gains(**gains))
 
     def set_policy(self, policy: str | Path | bytes | None, hidden: ArrayLike = ()) -> dict[str, Any]:
-        """Swap in an ONNX policy, or switch the signals off with None."""
+        """Swap in an ONNX policy or a ready one by its name, or switch the signals off with None."""
         onnx = policy_bytes(Path(policy)) if isinstance(policy, str | Path) else policy
         return self._command_and_note(messages.Policy(_numbers(hidden, "hidden")), onnx)
 
     def set_hidden(self, hidden: ArrayLike) -> None:
         self._connection.command(messages.Hidden(_numbers(hidden, "hidden")))
+
+    def begin_interaction(self, hidden: ArrayLike) -> float:
+        """Set the hidden values, and record that the person's search begins. Returns the rig's time."""
+        return float(self._connection.command(messages.BeginInteraction(_numbers(hidden, "hidden")))["t"])
+
+    def end_interaction(self) -> float:
+        """Before the goal is revealed or the arm goes home."""
+        return float(self._connection.command(messages.EndInteraction())["t"])
 
     def track(self, position: ArrayLike, orientation: ArrayLike = (1, 0, 0, 0)) -> None:
         """Say where the hand is, on a rig with no robot. Any client may."""

@@ -35,6 +35,7 @@ class State:
     hand_ref: Array
     force: Array
     signal: Array
+    shown: Array
     outputs: dict[str, float]
     tick_us: float
     late_us: float

@@ -78,6 +78,7 @@ def _rows(lines: Iterator[str], separator: str, skipped: int) -> Iterator[tuple[
 
 
 def _find_header(lines: Iterator[str], wanted: re.Pattern[str], name: str) -> tuple[int, str, list[str]]:
+    timed = wanted.fullmatch("t")
     for number, line in enumerate(islice(lines, HEADER_WITHIN), 1):
         for separator in _SEPARATORS:
             cells = next(
@@ -86,10 +87,10 @@ def _find_header(lines: Iterator[str], wanted: re.Pattern[str], name: str) -> tu
             names = [_name_and_unit(cell[:100])[0] for cell in cells]
             found = sum(bool(wanted.fullmatch(column)) for column in names)
             # A title can mention "t" and "x" between spaces too, but not much else can be in a header.
-            if "t" in names and found >= 2 and (separator != " " or 2 * found > len(names)):
+            if ("t" in names or not timed) and found >= 2 and (separator != " " or 2 * found > len(names)):
                 return number, separator, cells
     raise InputError(
-        f"{name} has no header row that names the time, t, and the other columns. "
+        f"{name} has no header row that names {'the time, t, and the other' if timed else 'its'} columns. "
         "It must be a table saved as UTF-8 CSV."
     )
 

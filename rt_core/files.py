@@ -1,8 +1,10 @@
 """Opening users' files, each kind up to its stated size, and where built files are kept."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import TextIO
+from typing import BinaryIO, TextIO
 
 from nudgelab.rt_core.errors import InputError
 
@@ -26,3 +28,20 @@ def open_text(path: Path, max_bytes: int) -> TextIO:
 def read_text(path: Path, max_bytes: int) -> str:
     with open_text(path, max_bytes) as file:
         return file.read()
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """The old file stays whole until the new one is on disk."""
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Give a file's name.")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        with draft.open("wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path.resolve())
+    finally:
+        draft.unlink(missing_ok=True)

@@ -36,6 +36,7 @@ class Cause(IntEnum):
     STOP_BUTTON_LOST = 19
     ROBOT_FAULT = 20
     USER_STOP = 21
+    DISOBEYED = 22
 
 
 EXPLANATIONS = {
@@ -59,6 +60,7 @@ EXPLANATIONS = {
     Cause.STOP_BUTTON_LOST: "The board with the stop button stopped answering.",
     Cause.ROBOT_FAULT: "The robot stopped taking commands.",
     Cause.USER_STOP: "The robot's own stop button was pressed.",
+    Cause.DISOBEYED: "The robot did not move at the velocity that it was sent. Check its mode and driver.",
     Cause.SHUTDOWN: "The run ended.",
     Cause.RELEASED: "The commanding client finished and left.",
 }

@@ -2,6 +2,8 @@
 
 from nudgelab.bridge.emulation.franka import SimulatedFranka
 from nudgelab.policies.limit import train_limit
+from nudgelab.policies.limit.simulation import Experiment
+from nudgelab.policies.limit.tasks import TASKS
 from nudgelab.rt_core.controller import Controller
 from nudgelab.rt_core.settings import Settings
 from nudgelab.rt_core.warm_up import warm_up
@@ -10,4 +12,5 @@ controller = Controller(Settings())
 warm_up(controller)
 controller.envelope.arm.update(controller.envelope.home, controller.envelope.home)
 train_limit(interactions=1)
+Experiment(TASKS["highway"], interactions=1).run("limit", 0)
 SimulatedFranka(port=0).close()

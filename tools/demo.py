@@ -9,14 +9,15 @@ from nudgelab.bridge import InputError, Rig, State
 from nudgelab.bridge.launcher import require_unused
 from nudgelab.bridge.recording.reader import Recording
 from nudgelab.policies.limit.people import Reader
+from nudgelab.policies.limit.population import UNSTEADINESS
 from nudgelab.rt_core.arrays import Array
 from nudgelab.rt_core.settings import Settings, Simulation
 from nudgelab.tools.demo_figure import COLUMNS, Search, draw_demo, largest_bend
+from nudgelab.tools.limit.train import train_to_file
 from nudgelab.tools.live_view import FRAME_PERIOD, LiveView
 from nudgelab.tools.run import describe_rig
 from nudgelab.tools.summary import summarise
 from nudgelab.tools.terminal import new_run_folder, show_facts
-from nudgelab.tools.train import train_to_file
 
 SHORTEST, LONGEST = 1.0, 3600.0  # s
 START = (0.0, -0.3, 0.0, -2.3, 0.0, 2.0, 0.785)  # the hand 0.46 m out and 0.45 m up
@@ -37,15 +38,16 @@ class _Show:
 
     def search(self, goal: Array, seconds: float, label: str) -> Search:
         """The person sees only the two strips' brightness."""
-        person, state = Reader(self.random), self.rig.state
-        self.rig.set_hidden(goal)
+        person, state = Reader(np.eye(2), self.random, UNSTEADINESS), self.rig.state
+        self.rig.begin_interaction(goal)
         begun = state.t
         while state.t < begun + seconds - FRAME_PERIOD / 2:
             seen = 2 * np.array([state.outputs["left_brightness"], state.outputs["right_brightness"]]) - 1
             self.rig.simulation.grip(
-                [*(PERSON_SPEED * person.act(seen)), 0], stiffness=PERSON_STIFFNESS, strength=30
+                [*(PERSON_SPEED * person.act(state.hand, seen)), 0], stiffness=PERSON_STIFFNESS, strength=30
             )
             state = self._frame(label, goal)
+        self.rig.end_interaction()
         return Search(goal, begun, state.t, float(np.linalg.norm(state.hand[:2] - goal)))
 
     def follow_and_push(self, until: float) -> float:

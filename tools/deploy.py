@@ -42,6 +42,11 @@ def _udev_rules(settings: Settings, user: str) -> str:
 
 def _unit(name: str, rig: Path, runs: Path, user: pwd.struct_passwd) -> str:
     command = [sys.executable, "-P", "-m", "nudgelab.tools", "serve", rig, "--idle", "--out", runs]
+    # Where the user keeps compiled code and first-run passes, if not in the usual place.
+    homes = [f"{key}={os.environ[key]}" for key in ("XDG_CACHE_HOME", "XDG_STATE_HOME") if key in os.environ]
+    environment = " ".join(
+        _quoted(each).replace("$$", "$") for each in [f"XDG_RUNTIME_DIR=/run/user/{user.pw_uid}", *homes]
+    )
     return f"""[Unit]
 Description=nudgelab rig, idle until commanded
 After=network.target sound.target
@@ -50,8 +55,8 @@ After=network.target sound.target
 User={user.pw_name}
 RuntimeDirectory={name}
 RuntimeDirectoryMode=0700
-# Where the user's sound server is.
-Environment=XDG_RUNTIME_DIR=/run/user/{user.pw_uid}
+WorkingDirectory={str(rig.parent).replace("%", "%%")}
+Environment={environment}
 ExecStart={" ".join(map(_quoted, command))}
 LimitRTPRIO={HIGHEST_PRIORITY}
 LimitMEMLOCK=infinity
@@ -143,7 +148,7 @@ class Deployment:
         command, environment = [sys.executable, "-P", "-m", "nudgelab.tools.compile", str(self._rig)], None
         other = self._live and self._user.pw_uid != os.geteuid()
         if other:
-            environment = {"HOME": self._user.pw_dir, "PATH": os.defpath}
+            environment = os.environ | {"HOME": self._user.pw_dir}
         user, group = (self._user.pw_uid, self._user.pw_gid) if other else (None, None)
         groups = os.getgrouplist(self._user.pw_name, self._user.pw_gid) if other else None
         result = subprocess.run(

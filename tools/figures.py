@@ -12,12 +12,13 @@ from nudgelab.rt_core.arrays import Array
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 BLUE, ORANGE, GREEN, PINK, GREY = "#0072B2", "#E69F00", "#009E73", "#CC79A7", "#777777"
+PALETTE = (BLUE, "#56B4E9", GREEN, "#D55E00", ORANGE, PINK, GREY, "#8C6D31", "#000000")
 SHORTEST_US = 0.01
 
 
-def new_figure(rows: int, columns: int, size: tuple[float, float]) -> tuple[Figure, list[Axes]]:
+def new_figure(rows: int, columns: int, size: tuple[float, float], **grid: Any) -> tuple[Figure, list[Axes]]:
     figure = Figure(figsize=size, layout="constrained")
-    panels = list(figure.subplots(rows, columns, squeeze=False).ravel())
+    panels = list(figure.subplots(rows, columns, squeeze=False, **grid).ravel())
     for panel in panels:
         panel.spines[["top", "right"]].set_visible(False)
     return figure, panels

@@ -14,10 +14,9 @@ from nudgelab.bridge.recording.reader import Recording
 from nudgelab.bridge.rig_file import load_rig
 from nudgelab.bridge.tables import load_table
 from nudgelab.rt_core.errors import suggestion
-from nudgelab.rt_core.files import check_file
 from nudgelab.rt_core.paths.table import PUSH_COLUMNS, TRAJECTORY_COLUMNS, Table
 from nudgelab.rt_core.settings import Axis, Settings
-from nudgelab.rt_core.signals.policy_file import MAX_POLICY_BYTES
+from nudgelab.rt_core.signals.policy_file import policy_path
 from nudgelab.rt_core.status import EXPLANATIONS, Cause
 from nudgelab.tools.live_view import FRAME_PERIOD, LiveView
 from nudgelab.tools.summary import summarise
@@ -55,7 +54,7 @@ class Job:
         if unknown := [axis for axis in self.guide_locked or () if axis not in get_args(Axis)]:
             raise InputError(f'--lock has no axis "{unknown[0]}". {suggestion(unknown[0], get_args(Axis))}')
         if self.policy:
-            check_file(self.policy, MAX_POLICY_BYTES)
+            policy_path(self.policy)
 
 
 def describe_rig(rig: Rig) -> str:

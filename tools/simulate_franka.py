@@ -68,7 +68,7 @@ def serve_franka(
                     continue
                 try:
                     _obey(franka, line.decode(errors="replace").split())
-                except (ValueError, OverflowError) as error:
-                    print(error, file=sys.stderr)
+                except ValueError as error:
+                    print(error if isinstance(error, InputError) else _KEYS, file=sys.stderr)
     tally = franka.box.tally
     print(f"{tally.cycles:,} cycles under command, {tally.missed:,} without one.")

@@ -64,7 +64,7 @@ def _running(launch: Launch, controller: Controller, out: Path, sockets: Sockets
         session = Session(controller, out / FILE_NAME, sockets.publish, devices, robot, fast=launch.fast)
         server = opened.enter_context(closing(Server(session, sockets)))
         try:
-            session.start(launch.trial)
+            session.start(launch.trial, lambda: lobby.heed_stops(sockets) if launch.idle else None)
         except (InputError, RunError):
             session.close(Cause.SHUTDOWN)
             (out / FILE_NAME).unlink()

@@ -14,7 +14,14 @@ from nudgelab.rt_core.settings import Settings
 from nudgelab.rt_core.signals.policy import Policy
 from nudgelab.rt_core.signals.policy_file import MAX_POLICY_BYTES
 
-_NEED_NO_ROBOT = messages.Hold | messages.Resume | messages.Policy | messages.Hidden
+_NEED_NO_ROBOT = (
+    messages.Hold
+    | messages.Resume
+    | messages.Policy
+    | messages.Hidden
+    | messages.BeginInteraction
+    | messages.EndInteraction
+)
 _SIMULATED = messages.SimulatePushes | messages.SimulateGrip | messages.SimulateFault
 
 
@@ -75,7 +82,12 @@ def _command(session: Session, request: messages.Request, data: bytes | None) ->
             }
         case messages.Policy():
             return _set_policy(session, request, data)
+        case messages.BeginInteraction():
+            return {"t": session.begin_interaction(request.hidden)}
+        case messages.EndInteraction():
+            return {"t": session.end_interaction()}
         case messages.Hidden():
+            session.require_same_hidden(request.values)
             controller.signaller.set_hidden(request.values)
         case messages.SimulatePushes():
             controller.rehearsal.push(_table(request, data), with_trajectory=request.with_trajectory)
@@ -102,6 +114,7 @@ def _set_policy(session: Session, request: messages.Policy, data: bytes | None) 
         return {}
     if len(data) > MAX_POLICY_BYTES:
         raise InputError(f"A policy is limited to {MAX_POLICY_BYTES / 1e6:.0f} MB.")
+    session.require_same_hidden(request.hidden)
     policy = Policy(data)
     signaller.set_policy(policy, request.hidden)
     session.recorder.policy(policy.sha256, policy.onnx)
@@ -117,6 +130,7 @@ def _set_policy(session: Session, request: messages.Policy, data: bytes | None) 
         "sha256": policy.sha256,
         "state": signaller.state,
         "signals": policy.signals,
+        "unshown": session.display.unshown(policy.signals),
         "compiled": not signaller.beside_loop,
         "notes": beside * signaller.beside_loop + off * bool(unfed),
     }

@@ -1,5 +1,6 @@
 """A service between runs: it touches no robot and records nothing until a client acquires it."""
 
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -7,7 +8,7 @@ import zmq
 
 from nudgelab.bridge import messages
 from nudgelab.bridge.core.server import Sockets, reply_to, split_envelope
-from nudgelab.rt_core.errors import InputError
+from nudgelab.rt_core.errors import InputError, RunError
 
 
 def _while_idle(text: bytes) -> dict[str, Any] | None:
@@ -33,6 +34,21 @@ def await_client(sockets: Sockets, until_readable: list[int]) -> list[bytes] | N
             return message
         sockets.commands.send_multipart(reply)
     return None
+
+
+def heed_stops(sockets: Sockets) -> None:
+    """Raise if someone has asked for a stop while a run was being prepared."""
+    while sockets.commands.poll(0):
+        message = sockets.commands.recv_multipart()
+        envelope, frames = split_envelope(message)
+        reply = reply_to(envelope, frames[0], partial(_while_idle, frames[0]))
+        if reply is None:
+            turn_away(sockets, message, InputError("Another client has just acquired this rig."))
+            continue
+        sockets.commands.send_multipart(reply)
+        with suppress(InputError):
+            if isinstance(messages.decode_request(frames[0]), messages.Stop):
+                raise RunError("A stop arrived while the rig was starting, and stands.")
 
 
 def turn_away(sockets: Sockets, message: list[bytes], error: Exception) -> None:

@@ -1,8 +1,9 @@
 """A running controller and what leaves it: the recording, events and the published stream."""
 
+import math
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, cast
@@ -10,6 +11,7 @@ from typing import Any, cast
 import numpy as np
 
 from nudgelab.bridge.core.devices import Devices
+from nudgelab.bridge.interactions import SAMPLE_RATE
 from nudgelab.bridge.launcher import TRIAL_SPEED, Trial
 from nudgelab.bridge.recording.writer import Recorder
 from nudgelab.bridge.robots.robot import Robot
@@ -21,6 +23,7 @@ from nudgelab.rt_core.controller import Controller
 from nudgelab.rt_core.drivers.interface import RobotError
 from nudgelab.rt_core.errors import InputError, RunError
 from nudgelab.rt_core.realtime import Granted
+from nudgelab.rt_core.signals.channels import Display
 from nudgelab.rt_core.signals.signaller import BESIDE_PERIOD
 from nudgelab.rt_core.status import Cause, Mode
 
@@ -56,11 +59,13 @@ class Session:
         self.recorder = Recorder(recording, controller)
         self._machine.on_command = self.recorder.command
         self.granted, self.devices, self.robot, self.out = Granted(), devices, robot, recording.parent
+        self.display = Display(controller.settings.outputs)
+        self._interactions, self._interacting, self._tracked = 0, False, True
         self._trouble, self._trial = "", cast("Trial | None", None)
         if devices:
             devices.on_event, devices.on_readings = self.event, self._record_readings
 
-    def start(self, trial: Trial | None = None) -> None:
+    def start(self, trial: Trial | None = None, last_check: Callable[[], None] = lambda: None) -> None:
         """Returns once the force bias is known, and the arm takes commands."""
         self._trial = trial
         if trial == "limp":
@@ -75,6 +80,7 @@ class Session:
                 speeds = TRIAL_SPEED[trial] * self.controller.envelope.joint_speed
                 self.robot.link.trip_speed[: len(speeds)] = speeds
             try:
+                last_check()
                 if trial != "watch":
                     self._engage(self.robot)
             finally:
@@ -95,6 +101,13 @@ class Session:
                 self._engage(self.robot)
             except RunError as error:
                 raise InputError(f"The arm stays stopped. {error}") from None
+            if self._machine.overruled:  # by a stop during the recovery; the request is refused next
+                self._release(self.robot)
+                self.robot.link.releasing = False
+
+    def _release(self, robot: Robot) -> None:
+        robot.link.releasing = True
+        self._within(ENGAGE_TIME, lambda: not robot.link.in_control)
 
     def _engage(self, robot: Robot) -> None:
         try:
@@ -110,6 +123,27 @@ class Session:
             if done():
                 return True
         return False
+
+    def begin_interaction(self, hidden: Sequence[float]) -> float:
+        if self._interacting:
+            raise InputError("End the last interaction first.")
+        self.controller.signaller.set_hidden(hidden)
+        self._interactions, self._interacting = self._interactions + 1, True
+        return self._mark("interaction_began", hidden=hidden)
+
+    def end_interaction(self) -> float:
+        if not self._interacting:
+            raise InputError("No interaction has begun.")
+        self._interacting, self._machine.last_command_tick = False, self._machine.ticks
+        return self._mark("interaction_ended")
+
+    def require_same_hidden(self, hidden: Sequence[float]) -> None:
+        if self._interacting and self.controller.signaller.hidden not in ((), tuple(hidden)):
+            raise InputError("The hidden values stay the same during an interaction. End it first.")
+
+    def _mark(self, name: str, **details: Any) -> float:
+        self.event(name, self._machine.last_command_tick, number=self._interactions, **details)
+        return self._machine.last_command_tick * self.controller.period
 
     def state(self) -> dict[str, Any]:
         return self._described(self._newest())
@@ -134,6 +168,14 @@ class Session:
         """Hand the new ticks on. Under the machine's lock, so each is stored after its commands."""
         if self.devices:
             self.devices.check()
+        if not self.controller.joints and (self._machine.core.tracker.fresh_for > 0) != self._tracked:
+            self._tracked = not self._tracked
+            if self._tracked:
+                self.event("device_connected", device="tracker", explanation="The hand's pose is arriving.")
+            else:
+                self.event(
+                    "device_lost", device="tracker", explanation="No pose arrives, so the signals are off."
+                )
         if self.robot and (trouble := self.robot.trouble()) != self._trouble:
             self._trouble = trouble
             self.event("robot", explanation=trouble or "The robot takes commands again.")
@@ -166,8 +208,8 @@ class Session:
             self.controller.stop(cause)
             self._within(LONGEST_SETTLING, self._at_rest)
             if robot := self.robot:
-                self.robot, robot.link.releasing = None, True
-                self._within(ENGAGE_TIME, lambda: not robot.link.in_control)
+                self.robot = None
+                self._release(robot)
         except RunError as error:
             self.event("loop_stalled", reason=str(error))
         self._closing.set()
@@ -188,10 +230,22 @@ class Session:
         if len(rows := self._machine.drain()):
             self._report_changes(rows)
             self.recorder.ticks(rows)
+            # A learner needs each hundredth of a second, also of a fast run or after a stall.
+            every = round(1 / (SAMPLE_RATE * self.controller.period))
+            if self._interacting and (self.fast or len(rows) > 3 * every):
+                for row in rows[:-1][rows[:-1, self._at["tick"]] % every == 0].tolist():
+                    self._publish("state", self._described(row))
             self._publish("state", self._described(rows[-1].tolist()))
+        elif self.fast and self._machine.ticks:
+            self._publish("state", self.state())
 
     def _described(self, row: list[float]) -> dict[str, Any]:
         state = self._describer.state(row) | {"devices": self.devices.describe() if self.devices else {}}
+        working = self._tracked and all(state["devices"].get("connected", {}).values())
+        shown = self.display.shown(
+            state["outputs"], state["devices"].get("pressures", {}), len(state["signal"])
+        )
+        state["shown"] = [float(value) if working and not state["cause"] else math.nan for value in shown]
         if self.robot and state["cause"]:
             state["explanation"] = f"{state['explanation']} {self.robot.trouble()}".strip()
         return state

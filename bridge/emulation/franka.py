@@ -26,7 +26,7 @@ from nudgelab.rt_core.drivers.franka.trouble import ERRORS
 from nudgelab.rt_core.drivers.rehearsal import push_script
 from nudgelab.rt_core.envelope import Envelope
 from nudgelab.rt_core.errors import InputError, suggestion
-from nudgelab.rt_core.paths.table import PUSH_COLUMNS
+from nudgelab.rt_core.paths.table import MAX_SECONDS, PUSH_COLUMNS
 from nudgelab.rt_core.realtime import claim_realtime
 from nudgelab.rt_core.settings import Settings, Tool
 
@@ -57,7 +57,8 @@ class SimulatedFranka:
         """
         self._settings = load_rig(Path(rig)) if isinstance(rig, str | Path) else rig or Settings()
         setup.check_settings(self._settings)
-        version = version or (VERSIONS[0] if self._settings.robot.model == "panda" else VERSIONS[-1])
+        if version is None:
+            version = VERSIONS[0] if self._settings.robot.model == "panda" else VERSIONS[-1]
         if version not in VERSIONS or Protocol(version).model != self._settings.robot.model:
             raise InputError(
                 f"A panda speaks protocol {VERSIONS[0]}, and an fr3 {VERSIONS[1]} to {VERSIONS[-1]}."
@@ -105,6 +106,8 @@ class SimulatedFranka:
             self.box.faults.lost, self.box.faults.late, self.box.faults.duplicated = lost, late, duplicated
 
     def cut_link(self, seconds: float) -> None:
+        if not 0 <= seconds <= MAX_SECONDS:
+            raise InputError(f"The link can be cut for 0 to {MAX_SECONDS:,.0f} s.")
         with self._paused():
             self.box.faults.outage = round(seconds * protocol.RATE)
 

@@ -7,32 +7,18 @@ import msgspec
 import numpy as np
 
 from nudgelab.bridge.recording.reader import Recording
-from nudgelab.rt_core.arrays import MAX_SIGNALS, Array, numbered
+from nudgelab.bridge.recording.timeline import interaction_columns, measured_pressures
+from nudgelab.rt_core.arrays import MAX_SIGNALS, numbered
 from nudgelab.rt_core.errors import InputError
 from nudgelab.rt_core.status import Cause, Mode
 
 _LEFT_OUT = ("unfinished", "sequence", "client_lost", "signals", "clock", "robot_fault")
-READING_LASTS = 0.1  # s
 _HEADER_START = b"t,tick,plan_t,"
 _WHOLE_NUMBERS = ("tick", "contact")
 _WORDS = {
     "mode": {float(mode): mode.name.lower() for mode in Mode},
     "cause": {float(cause): cause.name.lower() if cause else "" for cause in Cause},
 }
-
-
-def _measured_pressures(recording: Recording) -> dict[str, Array]:
-    """For each sensor, its times and its pressures."""
-    samples: dict[str, list[tuple[float, float]]] = {}
-    for readings in recording.readings() if recording.rig["boards"] else ():
-        for name, pressure in readings["pressures"].items():
-            samples.setdefault(name, []).append((readings["t"], pressure))
-    return {name: np.array(sorted(pairs)).T for name, pairs in samples.items()}
-
-
-def _latest(t: Array, times: Array, values: Array) -> Array:
-    last = np.searchsorted(times, t, side="right") - 1
-    return np.where((last >= 0) & (t - times[last] < READING_LASTS), values[last], np.nan)
 
 
 def export_csv(
@@ -49,18 +35,18 @@ def export_csv(
     places = [recording.columns.index(name) for name in names]
     words = [(names.index(name), spelling) for name, spelling in _WORDS.items()]
     counts = [names.index(name) for name in _WHOLE_NUMBERS]
-    measured, written = _measured_pressures(recording), 0
+    added = {f"{name}_measured": at for name, at in measured_pressures(recording).items()}
+    added |= interaction_columns(recording)
+    written = 0
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("wb") as file:
-        file.write(",".join([*names, *(f"{name}_measured" for name in measured)]).encode() + b"\n")
+        file.write(",".join([*names, *added]).encode() + b"\n")
         # In small pieces, which stay in the cache and give the garbage collector little to visit.
         for block in (
             whole[at : at + 200] for whole in recording.blocks() for at in range(0, len(whole), 200)
         ):
             t = block[:, places[0]]
-            rows = np.column_stack(
-                [block[:, places], *(_latest(t, *each) for each in measured.values())]
-            ).tolist()
+            rows = np.column_stack([block[:, places], *(at(t) for at in added.values())]).tolist()
             for row in rows:
                 for place, spelling in words:
                     row[place] = spelling[row[place]]

@@ -13,7 +13,7 @@ import numpy as np
 from mcap.data_stream import ReadDataStream
 from mcap.exceptions import McapError
 from mcap.opcode import Opcode
-from mcap.records import Channel, Chunk, Message, Metadata
+from mcap.records import Attachment, Channel, Chunk, Message, Metadata
 from mcap.stream_reader import CRCValidationError, breakup_chunk, get_chunk_data_stream
 from mcap.writer import MCAP0_MAGIC
 from zstandard import ZstdError
@@ -23,6 +23,7 @@ from nudgelab.rt_core.arrays import Array
 from nudgelab.rt_core.errors import InputError, suggestion
 
 _RECORD_HEAD = struct.Struct("<BQ")
+_READ: dict[int, Any] = {Opcode.METADATA: Metadata, Opcode.CHUNK: Chunk, Opcode.ATTACHMENT: Attachment}
 
 
 class Recording:
@@ -32,6 +33,7 @@ class Recording:
         self.path = Path(folder) / layout.FILE_NAME if Path(folder).is_dir() else Path(folder)
         if not self.path.is_file():
             raise InputError(f"{folder} holds no recording.")
+        self._events: list[dict[str, Any]] = []
         self.complete = False
         """Whether the file was closed properly; known once it has been read through."""
         first = next(self._records(), None)
@@ -55,19 +57,31 @@ class Recording:
         """The ticks in order, as arrays of (rows, columns) of a few megabytes."""
         return (content for topic, content in self._contents() if topic == layout.TICKS)
 
-    def table(self, *names: str) -> dict[str, Array]:
-        """Whole columns by name; by default, all."""
+    def table(self, *names: str, every: int = 1) -> dict[str, Array]:
+        """Whole columns by name; by default, all. With `every`, only the ticks that it divides."""
         names = names or tuple(self.columns)
         if unknown := [name for name in names if name not in self.columns]:
             raise InputError(
                 f'{self.path} has no column "{unknown[0]}". {suggestion(unknown[0], self.columns)}'
             )
         places = [self.columns.index(name) for name in names]
-        values = np.concatenate([np.empty((0, len(names))), *(block[:, places] for block in self.blocks())])
+        tick = self.columns.index("tick")
+        blocks = (block[block[:, tick] % every == 0] if every > 1 else block for block in self.blocks())
+        values = np.concatenate([np.empty((0, len(names))), *(block[:, places] for block in blocks)])
         return dict(zip(names, values.T, strict=True))
 
     def events(self) -> list[dict[str, Any]]:
-        return self._in_order(layout.EVENTS)
+        if not self._events:
+            events = self._in_order(layout.EVENTS)
+            self._events = events if self.complete else []
+            return events
+        return self._events
+
+    def policy(self, sha256: str) -> bytes:
+        for record in self._records():
+            if isinstance(record, Attachment) and record.name == f"{sha256}.onnx":
+                return record.data
+        raise InputError(f"{self.path} holds no policy {sha256}.")
 
     def readings(self) -> list[dict[str, Any]]:
         """What the boards reported, a hundred times a second each."""
@@ -87,7 +101,7 @@ class Recording:
                     else msgspec.json.decode(content, type=layout.StoredCommand)
                 )
 
-    def _records(self) -> Iterator[Metadata | Chunk]:
+    def _records(self) -> Iterator[Metadata | Chunk | Attachment]:
         """Up to the last whole record. The indexes are skipped: parsing them takes longer than the data."""
         with self.path.open("rb") as file:
             size = os.fstat(file.fileno()).st_size
@@ -98,11 +112,9 @@ class Recording:
                 end, self.complete = file.tell() + length, opcode == Opcode.FOOTER
                 if end > size:
                     return
-                if opcode in (Opcode.METADATA, Opcode.CHUNK):
+                if kind := _READ.get(opcode):
                     try:
-                        record = (Chunk if opcode == Opcode.CHUNK else Metadata).read(
-                            ReadDataStream(io.BytesIO(file.read(length)))
-                        )
+                        record = kind.read(ReadDataStream(io.BytesIO(file.read(length))))
                     except (McapError, ValueError, OverflowError, struct.error) as error:
                         raise InputError(f"{self.path} is damaged: {error}") from None
                     yield record

@@ -25,7 +25,9 @@ ANSWER_TIMEOUT = 15.0  # s: an error recovery takes a few
 STATE_TIMEOUT = 1.0
 STATE_LAG = 0.02  # after which the state shows a button that has just been released
 
-_UNREACHABLE = "Check [robot] address, and that the cable goes to the control box, not to the arm's base."
+_UNREACHABLE = (
+    "Check [robot] address, that the cable goes to the control box, and that no other program has it."
+)
 _REFUSED = "Activate FCI in Desk, and end any other program that uses the robot."
 
 

@@ -1,8 +1,11 @@
 """Runs a Python driver: read, hand the state to the compiled tick, write its command."""
 
 import math
+import os
 import select
+import signal
 import socket
+import threading
 import time
 import traceback
 from contextlib import suppress
@@ -13,12 +16,15 @@ import numpy as np
 
 from nudgelab.bridge.robots import hosting
 from nudgelab.rt_core.drivers.franka.protocol import EXTERNAL_CONTROLLER, RobotMode
+from nudgelab.rt_core.drivers.franka.setup import on_loopback
 from nudgelab.rt_core.drivers.interface import Driver, RobotError, RobotState, Traits, UserStopError
 from nudgelab.rt_core.errors import InputError
 from nudgelab.rt_core.plugins import load_object
 from nudgelab.rt_core.realtime import PRIORITY, claim_realtime
 
 CORE_TIMEOUT = 0.02  # s without a command, after which a real robot is stopped
+OLDEST_STATE = 0.05  # s
+HANG_TIME = 0.2  # s
 LONGEST_CATCH_UP = 0.1  # s
 LONGEST_REASON = 2000  # characters
 
@@ -48,6 +54,11 @@ class Host:
             raise InputError(f"{start.driver} is not a subclass of nudgelab.rt_core.drivers.Driver.")
         if missing := sorted(kind.__abstractmethods__):
             raise InputError(f"The driver {kind.__name__} must define {', '.join(missing)}.")
+        if kind.simulated and start.settings.robot.address and not on_loopback(start.settings.robot):
+            raise InputError(
+                f"{kind.__name__} says that it is simulated, which turns off the checks of a real robot, "
+                "but [robot] address is not on this PC. Set simulated = False."
+            )
         self._driver: Driver = kind(start.settings)
         self._traits, self._start = _declared(self._driver), start
         self._notes, self._datagrams = notes, datagrams
@@ -58,10 +69,12 @@ class Host:
         self._outgoing["controller_mode"], self._outgoing["robot_mode"] = EXTERNAL_CONTROLLER, RobotMode.IDLE
         self._incoming = np.zeros((), hosting.command_layout(start.joints))
         self._number, self._robot_time, self._complained = 0, math.nan, False
+        self._repeats, self._stopping, self._ending = 0, False, False
 
     def serve(self) -> None:
         """Until the core closes its sockets or dies."""
         settings = getattr(self._driver, "settings", self._start.settings)
+        threading.Thread(target=self._watch_core, daemon=True).start()
         try:
             self._tell(hosting.Connected(settings, self._traits, self._takes_pushes))
             self._claim_cpu()
@@ -70,6 +83,7 @@ class Host:
                     self._send_state()
                     self._obey()
         finally:
+            self._ending = True
             self._let_go("")
             self._driver.close()
 
@@ -95,14 +109,28 @@ class Host:
             packet["q"], packet["dq"], packet["tau_J_d"] = state.q, state.dq, state.applied
             packet["tau_ext_hat_filtered"] = np.negative(state.torque)
             packet["control_command_success_rate"] = state.delivered
-            elapsed, self._robot_time = (state.time - self._robot_time) / self._period, state.time
+            cycles = self._cycles_since_last(state.time)
         except Exception as error:  # it is the user's code, so it can raise anything
             self._fail(error)
             time.sleep(self._period)
-            elapsed = math.nan
-        self._number += round(elapsed) if 1 < elapsed < 1e6 else 1
-        packet["message_id"] = self._number
-        self._datagrams.send(packet.data)
+            cycles = 1
+        self._send(cycles)
+
+    def _cycles_since_last(self, robot_time: float) -> int:
+        elapsed, self._robot_time = (robot_time - self._robot_time) / self._period, robot_time
+        self._repeats = self._repeats + 1 if elapsed == 0 and self._commanding else 0
+        if self._repeats * self._period > OLDEST_STATE:
+            raise RobotError(f"The robot's state has not changed for {OLDEST_STATE:g} s. Check its link.")
+        if not (math.isfinite(robot_time) or self._traits.paces_itself or self._traits.simulated):
+            raise RobotError(
+                "A driver that does not wait for each state must set state.time, to show its age."
+            )
+        return round(elapsed) if self._traits.paces_itself and 1 < elapsed < 1e6 else 1
+
+    def _send(self, cycles: int) -> None:
+        self._number += cycles
+        self._outgoing["message_id"] = self._number
+        self._datagrams.send(self._outgoing.data)
 
     def _obey(self) -> None:
         """Wait for the answer to the last state, or for a request."""
@@ -144,20 +172,38 @@ class Host:
         self._tell(hosting.Engaged())
 
     def _fail(self, error: Exception) -> None:
-        self._let_go(in_words(error))
         stopped = isinstance(error, UserStopError)
-        self._outgoing["robot_mode"] = RobotMode.USER_STOPPED if stopped else RobotMode.IDLE
+        self._let_go(in_words(error), RobotMode.USER_STOPPED if stopped else RobotMode.IDLE)
 
-    def _let_go(self, reason: str) -> None:
+    def _let_go(self, reason: str, mode: RobotMode = RobotMode.IDLE) -> None:
+        """The core hears of it first, since stopping can take a while."""
         was_commanding, self._commanding = self._commanding, False
-        self._outgoing["robot_mode"] = RobotMode.IDLE
+        self._outgoing["robot_mode"] = mode
+        self._stopping = was_commanding
+        with suppress(OSError):  # the core may be dead
+            if reason and (was_commanding or not self._complained):
+                self._tell(hosting.Trouble(reason))
+            if was_commanding:
+                self._tell(hosting.Stopping())
+                self._send(1)
+        self._complained = bool(reason)
         if was_commanding:
+            failure = ""
             try:
                 self._driver.stop()
             except Exception as error:
-                reason = (
-                    f"{reason} THE ROBOT MAY STILL BE MOVING, since stopping it failed: {in_words(error)}"
-                )
-        if reason and (was_commanding or not self._complained):
-            self._tell(hosting.Trouble(reason))
-        self._complained = bool(reason)
+                failure = in_words(error)
+            self._stopping = False
+            with suppress(OSError):
+                self._tell(hosting.Stopped(failure))
+
+    def _watch_core(self) -> None:
+        """A driver that hangs in `read` or `write` would never find out that the core has gone."""
+        hang_up = select.poll()
+        hang_up.register(self._notes, select.POLLRDHUP)
+        hang_up.poll()
+        time.sleep(HANG_TIME)
+        if not (self._stopping or self._ending):
+            signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)
+        time.sleep(hosting.STOP_TIMEOUT)
+        os._exit(1)

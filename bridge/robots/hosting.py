@@ -9,6 +9,7 @@ from nudgelab.rt_core.drivers.interface import Traits
 from nudgelab.rt_core.settings import Settings
 
 LARGEST_NOTE = 1 << 17  # bytes
+STOP_TIMEOUT = 10.0  # s for a driver to stop its robot and disconnect
 ENGAGE = b"engage"
 
 
@@ -43,7 +44,15 @@ class Trouble(Struct, tag=True):
     reason: str
 
 
-Note = Connected | Engaged | Refused | Trouble
+class Stopping(Struct, tag=True):
+    """The driver's `stop` has been called. It sends no state until that returns."""
+
+
+class Stopped(Struct, tag=True):
+    failure: str
+
+
+Note = Connected | Engaged | Refused | Trouble | Stopping | Stopped
 
 
 def state_layout(joints: int) -> np.dtype[Any]:

@@ -92,4 +92,5 @@ class Libfranka(Driver):
             raise self._trouble(str(error)) from None
         except (pylibfranka.NetworkException, pylibfranka.FrankaException) as error:
             self._motion = self._robot = None
-            raise RobotError(f'{error} If the versions differ, use driver = "fci".') from None
+            remedy = 'Use driver = "fci".' if "version" in str(error) else "Check the cable, and FCI in Desk."
+            raise RobotError(f"{str(error).rstrip('.')}. {remedy}") from None

@@ -1,5 +1,7 @@
-"""LIMIT: Learning Interfaces to Maximize Information Transfer."""
+"""LIMIT: Learning Interfaces to Maximize Information Transfer. See docs/limit.md."""
 
-from nudgelab.policies.limit.training import TrainedPolicy, train_limit
+from nudgelab.policies.limit.interface import Interface
+from nudgelab.policies.limit.space import Space
+from nudgelab.policies.limit.training import TrainedPolicy, load_interface, new_interface, train_limit
 
-__all__ = ["TrainedPolicy", "train_limit"]
+__all__ = ["Interface", "Space", "TrainedPolicy", "load_interface", "new_interface", "train_limit"]

@@ -1,162 +1,270 @@
-"""LIMIT's three networks, its losses, and their gradient through a rollout.
+"""LIMIT's losses and their gradient through a rollout. Equation numbers are those of the paper.
 
 The interface R maps (state, hidden) to a signal, the person model H maps (state, signal) to an action,
 and the decoder maps a rollout's states and actions back to the hidden information. The rollout is
-a = H(s, R(s, hidden)), s += stride * a. Equation numbers are those of the LIMIT paper.
+a = H(s, R(s, hidden)), s' = f(s, a). Everything is scaled to about [-1, 1].
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
-from nudgelab.policies.networks.dense import Network, Pass, backward, forward, new_network, new_pass
-from nudgelab.rt_core.arrays import Array
-from nudgelab.rt_core.compiled.jit import long_kernel, step
+from nudgelab.policies.networks.adam import descend
+from nudgelab.policies.networks.dense import Network, Pass, add_gradient, backward, forward, output_row
+from nudgelab.rt_core.arrays import LANES, Array, Singles
+from nudgelab.rt_core.compiled.chance import Random, uniform
+from nudgelab.rt_core.compiled.jit import inline, kernel, long_kernel, step
+from nudgelab.rt_core.compiled.lanes import filled, load, store_in, total
+from nudgelab.rt_core.compiled.records import Cell
 
-ROLLOUT = 10
 BATCH = 64
+ROUNDING = 0.1  # steps: the distance to a goal is made smooth below this
+
+_ZERO = np.float32(0.0)
 
 
 class Objective(NamedTuple):
-    """The weight of each mean squared error."""
+    """The weight of each loss."""
 
-    convey: float  # (12): the first predicted action against the one taken
-    distinguish: float  # (14): the decoded hidden information against the true
-    imitate: float  # H on the signal that was shown against the action taken
-    arrive: float  # each state of the rollout against the hidden goal
-    person_learns_in_rollouts: bool
-
-
-PAPER = Objective(1.0, 1.0, 0.0, 0.0, True)
-GUIDED = Objective(1.0, 1.0, 1.0, 50.0, False)
-"""The paper's losses accept any code that can be decoded, also one that leads nowhere. This adds the goal."""
+    convey: float = 0.0  # (12): the first predicted action against the one taken
+    distinguish: float = 0.0  # (14): the decoded hidden information against the true
+    goal: float = 0.0  # the mean distance, in steps, from each state to the nearest hidden goal
+    person_learns: bool = False
 
 
-class Batch(NamedTuple):
-    """Each (size, examples), scaled to about [-1, 1]."""
+class Sizes(NamedTuple):
+    state: int
+    hidden: int
+    signal: int
+    action: int
+    horizon: int
 
-    state: Array
-    hidden: Array
-    signal: Array
-    action: Array
 
+class Model(NamedTuple):
+    """The networks, and the memory of one rollout. Its step t has the columns from t * BATCH on."""
 
-class Networks(NamedTuple):
+    sizes: Sizes
     interface: Network
     person: Network
     decoder: Network
-
-
-class Passes(NamedTuple):
-    interface: Pass
-    person: Pass
-    decoder: Pass
-    state: Array
-    state_slope: Array
-
-
-def new_networks(state: int, hidden: int, signals: int, random: np.random.Generator) -> Networks:
-    """With the widths of the authors' code."""
-    return Networks(
-        new_network([state + hidden, 16, 16, signals], random, bounded=True),
-        new_network([state + signals, 16, 16, state], random, bounded=False),
-        new_network([2 * state * ROLLOUT, 64, 64, hidden], random, bounded=False),
-    )
-
-
-def new_passes(networks: Networks, batch: int = BATCH) -> Passes:
-    shape = (networks.person.sizes[-1], batch)
-    interface, person = (
-        new_pass(network, batch, ROLLOUT) for network in (networks.interface, networks.person)
-    )
-    return Passes(interface, person, new_pass(networks.decoder, batch), np.zeros(shape), np.zeros(shape))
+    interface_run: Pass
+    person_run: Pass
+    decoder_run: Pass
+    batch: Singles  # rows: state, hidden, action
+    states: Singles  # one step more than the horizon
+    slopes: Singles  # of the loss, in each step's state and action; an outside cost leaves its own here
+    motion: Singles  # per state: df/ds, df/da and a constant. An affine f has only one block of columns.
+    in_steps: Array  # the centre and scale that give state and hidden values in units of the longest step
 
 
 @step
-def _set(target: Array, source: Array, factor: float) -> None:
+def _copy(target: Singles, at: int, source: Singles, start: int) -> None:
     for row in range(len(source)):
-        for example in range(source.shape[1]):
-            target[row, example] = factor * source[row, example]
+        for column in range(0, BATCH, LANES):
+            store_in(target, row, at + column, load(source, row, start + column))
 
 
 @step
-def _add(target: Array, source: Array, factor: float) -> None:
+def _add(target: Singles, at: int, source: Singles, start: int) -> None:
     for row in range(len(source)):
-        for example in range(source.shape[1]):
-            target[row, example] += factor * source[row, example]
+        for column in range(0, BATCH, LANES):
+            store_in(
+                target, row, at + column, load(target, row, at + column) + load(source, row, start + column)
+            )
 
 
 @step
-def _penalise(values: Array, wanted: Array, weight: float, slopes: Array) -> float:
-    """The weighted mean squared error, whose slope is added to `slopes`."""
-    loss, share = 0.0, weight / values.shape[1]
-    for row in range(len(values) if weight else 0):
-        for example in range(values.shape[1]):
-            error = values[row, example] - wanted[row, example]
-            loss += share * error * error
-            slopes[row, example] += 2.0 * share * error
+def _penalise(values: Singles, wanted: Singles, weight: float, slopes: Singles) -> float:
+    """The weighted mean squared error of the first columns, whose slope is added to `slopes`."""
+    squares = filled(_ZERO)
+    for row in range(len(wanted)):
+        for column in range(0, BATCH, LANES):
+            error = load(values, row, column) - load(wanted, row, column)
+            squares += error * error
+            store_in(slopes, row, column, load(slopes, row, column) + error * (2.0 * weight / BATCH))
+    return weight * total(squares) / BATCH
+
+
+@step
+def _draw(model: Model, steps: Singles, mean_age: float, random: Random) -> None:
+    """A batch of rows, each exponentially less likely with its age; or equally, if `mean_age` is zero."""
+    reach = -math.expm1(-len(steps) / mean_age) if mean_age else 0.0
+    for example in range(BATCH):
+        chance = uniform(random)
+        age = -mean_age * math.log1p(-chance * reach) if mean_age else chance * len(steps)
+        row = steps[max(len(steps) - 1 - int(age), 0)]
+        for field in range(len(model.batch)):
+            model.batch[field, example] = row[field]
+    _copy(model.states, 0, model.batch[: model.sizes.state], 0)
+    model.slopes[:] = 0.0
+
+
+@step
+def _act(model: Model, time: int) -> None:
+    sizes, at = model.sizes, time * BATCH
+    interface, person = model.interface_run.values, model.person_run.values
+    signal = output_row(model.interface, interface)
+    _copy(interface, at, model.states, at)
+    _copy(interface[sizes.state :], at, model.batch[sizes.state : sizes.state + sizes.hidden], 0)
+    forward(model.interface, model.interface_run, at, at + BATCH)
+    _copy(person, at, model.states, at)
+    _copy(person[sizes.state :], at, interface[signal : signal + sizes.signal], at)
+    forward(model.person, model.person_run, at, at + BATCH)
+
+
+@step
+def _move(model: Model, time: int) -> None:
+    """By an affine f."""
+    sizes, person = model.sizes, model.person_run.values
+    action, terms = output_row(model.person, person), sizes.state + sizes.action + 1
+    for row in range(sizes.state):
+        for column in range(time * BATCH, (time + 1) * BATCH, LANES):
+            value = load(model.motion, (row + 1) * terms - 1)
+            for source in range(sizes.state):
+                value += load(model.motion, row * terms + source) * load(model.states, source, column)
+            for source in range(sizes.action):
+                value += load(model.motion, row * terms + sizes.state + source) * load(
+                    person, action + source, column
+                )
+            store_in(model.states, row, column + BATCH, value)
+
+
+@step
+def _move_back(model: Model, time: int) -> None:
+    """Carry the slopes in the next state to this step's state and action."""
+    sizes, slopes = model.sizes, model.slopes
+    terms = sizes.state + sizes.action + 1
+    for source in range(terms - 1):
+        for column in range(time * BATCH, (time + 1) * BATCH, LANES):
+            slope, place = load(slopes, source, column), column if model.motion.shape[1] > LANES else 0
+            for row in range(sizes.state):
+                slope += load(model.motion, row * terms + source, place) * load(slopes, row, column + BATCH)
+            store_in(slopes, source, column, slope)
+
+
+@inline
+def _gap(model: Model, axis: int, goal: int, column: int) -> float:
+    centre, scale = model.in_steps[0], model.in_steps[1]
+    here = centre[axis] + scale[axis] * model.states[axis, column]
+    return float(here - centre[goal + axis] - scale[goal + axis] * model.batch[goal + axis, column % BATCH])
+
+
+@step
+def _goal_loss(model: Model, weight: float) -> float:
+    sizes, loss = model.sizes, 0.0
+    share = weight / (BATCH * sizes.horizon)
+    for column in range(BATCH, (sizes.horizon + 1) * BATCH):
+        nearest, least = sizes.state, math.inf
+        for goal in range(sizes.state, sizes.state + sizes.hidden, sizes.state):
+            squares = ROUNDING**2
+            for axis in range(sizes.state):
+                squares += _gap(model, axis, goal, column) ** 2
+            nearest, least = (goal, squares) if squares < least else (nearest, least)
+        distance = math.sqrt(least)
+        loss += share * distance
+        for axis in range(sizes.state):
+            model.slopes[axis, column] += (
+                share / distance * _gap(model, axis, nearest, column) * model.in_steps[1, axis]
+            )
     return loss
 
 
 @step
-def _roll_out(networks: Networks, passes: Passes, batch: Batch, stride: float) -> None:
-    size, signals, state = len(batch.state), len(batch.signal), passes.state
-    _set(state, batch.state, 1.0)
-    for time in range(ROLLOUT):
-        interface, person = passes.interface.values[time], passes.person.values[time]
-        _set(interface, state, 1.0)
-        _set(interface[size:], batch.hidden, 1.0)
-        forward(networks.interface, interface)
-        _set(person, state, 1.0)
-        _set(person[size:], interface[-signals:], 1.0)
-        forward(networks.person, person)
-        _set(passes.decoder.values[0, 2 * size * time :], state, 1.0)
-        _set(passes.decoder.values[0, 2 * size * time + size :], person[-size:], 1.0)
-        _add(state, person[-size:], stride)
-
-
-@step
-def _roll_back(
-    networks: Networks, passes: Passes, batch: Batch, stride: float, objective: Objective
-) -> float:
-    size, signals, loss, state_slope = len(batch.state), len(batch.signal), 0.0, passes.state_slope
-    _set(state_slope, batch.state, 0.0)
-    next_state = passes.state
-    for time in range(ROLLOUT - 1, -1, -1):
-        interface, person = passes.interface.values[time], passes.person.values[time]
-        interface_slopes, person_slopes = passes.interface.slopes[time], passes.person.slopes[time]
-        decoded = passes.decoder.slopes[0, 2 * size * time : 2 * size * (time + 1)]
-        loss += _penalise(next_state, batch.hidden, objective.arrive / ROLLOUT, state_slope)
-        _set(person_slopes[-size:], decoded[size:], 1.0)
-        _add(person_slopes[-size:], state_slope, stride)
-        if time == 0:
-            loss += _penalise(person[-size:], batch.action, objective.convey, person_slopes[-size:])
-        backward(networks.person, person, person_slopes, objective.person_learns_in_rollouts)
-        _set(interface_slopes[-signals:], person_slopes[size : size + signals], 1.0)
-        backward(networks.interface, interface, interface_slopes, True)
-        for slopes in (decoded, person_slopes, interface_slopes):
-            _add(state_slope, slopes[:size], 1.0)
-        next_state = person[:size]
+def _distinguish_loss(model: Model, weight: float) -> float:
+    sizes, decoder, person = model.sizes, model.decoder_run, model.person_run.values
+    action, width, decoded = (
+        output_row(model.person, person),
+        len(model.slopes),
+        output_row(model.decoder, decoder.values),
+    )
+    for time in range(sizes.horizon):
+        _copy(decoder.values[time * width :], 0, model.states, time * BATCH)
+        _copy(
+            decoder.values[time * width + sizes.state :],
+            0,
+            person[action : action + sizes.action],
+            time * BATCH,
+        )
+    forward(model.decoder, decoder, 0, BATCH)
+    decoder.slopes[decoded:] = 0.0
+    hidden = model.batch[sizes.state : sizes.state + sizes.hidden]
+    loss = _penalise(decoder.values[decoded:], hidden, weight, decoder.slopes[decoded:])
+    backward(model.decoder, decoder, 0, BATCH)
+    add_gradient(model.decoder, decoder, BATCH)
+    for time in range(sizes.horizon):
+        _add(model.slopes, time * BATCH, decoder.slopes[time * width : (time + 1) * width], 0)
     return loss
 
 
 @step
-def _fit(network: Network, values: Array, slopes: Array, wanted: Array, weight: float) -> float:
-    forward(network, values)
-    _set(slopes[-len(wanted) :], wanted, 0.0)
-    loss = _penalise(values[-len(wanted) :], wanted, weight, slopes[-len(wanted) :])
-    backward(network, values, slopes, True)
+def _judge(model: Model, objective: Objective) -> float:
+    """After a rollout: add the objective's gradient to each network's, and return its value."""
+    sizes, interface, person, loss = model.sizes, model.interface_run, model.person_run, 0.0
+    signal, action = output_row(model.interface, interface.values), output_row(model.person, person.values)
+    if objective.convey:
+        taken = model.batch[sizes.state + sizes.hidden :]
+        loss += _penalise(person.values[action:], taken, objective.convey, model.slopes[sizes.state :])
+    if objective.distinguish:
+        loss += _distinguish_loss(model, objective.distinguish)
+    if objective.goal:
+        loss += _goal_loss(model, objective.goal)
+    for time in range(sizes.horizon - 1, -1, -1):
+        at = time * BATCH
+        _move_back(model, time)
+        _copy(person.slopes[action:], at, model.slopes[sizes.state :], at)
+        backward(model.person, person, at, at + BATCH)
+        _copy(interface.slopes[signal:], at, person.slopes[sizes.state : sizes.state + sizes.signal], at)
+        backward(model.interface, interface, at, at + BATCH)
+        _add(model.slopes, at, person.slopes[: sizes.state], at)
+        _add(model.slopes, at, interface.slopes[: sizes.state], at)
+    add_gradient(model.interface, interface, sizes.horizon * BATCH)
+    if objective.person_learns:
+        add_gradient(model.person, person, sizes.horizon * BATCH)
     return loss
+
+
+@step
+def _descend(model: Model, objective: Objective, rate: float) -> None:
+    descend(model.interface, rate)
+    if objective.person_learns:
+        descend(model.person, rate)
+    if objective.distinguish:
+        descend(model.decoder, rate)
 
 
 @long_kernel
-def loss_and_gradient(
-    networks: Networks, passes: Passes, batch: Batch, stride: float, objective: Objective
+def train(
+    model: Model,
+    objective: Objective,
+    steps: Singles,
+    mean_age: float,
+    random: Cell[Random],
+    count: int,
+    rate: float,
 ) -> float:
-    """Add the objective's gradient to each network's, and return its value."""
-    _roll_out(networks, passes, batch, stride)
-    decoder, person = passes.decoder, passes.person
-    loss = _fit(networks.decoder, decoder.values[0], decoder.slopes[0], batch.hidden, objective.distinguish)
-    loss += _roll_back(networks, passes, batch, stride, objective)
-    _set(person.values[0, len(batch.state) :], batch.signal, 1.0)
-    return loss + _fit(networks.person, person.values[0], person.slopes[0], batch.action, objective.imitate)
+    """`count` whole steps with affine dynamics. Returns the last one's loss."""
+    loss = 0.0
+    for _ in range(count):
+        _draw(model, steps, mean_age, random[0])
+        for time in range(model.sizes.horizon):
+            _act(model, time)
+            _move(model, time)
+        loss = _judge(model, objective)
+        _descend(model, objective, rate)
+    return loss
+
+
+@kernel
+def act(model: Model, time: int, steps: Singles, mean_age: float, random: Cell[Random]) -> None:
+    """With `finish`, a step in parts, so that Python can supply the dynamics and the cost in between."""
+    if time == 0:
+        _draw(model, steps, mean_age, random[0])
+    _act(model, time)
+
+
+@kernel
+def finish(model: Model, objective: Objective, rate: float) -> float:
+    loss = _judge(model, objective)
+    _descend(model, objective, rate)
+    return loss

@@ -1,104 +1,136 @@
-"""Training an interface with a simulated person who looks for hidden goals in a box."""
+"""Making an interface: new, from a saved state, or trained offline into a policy file."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 
+import msgspec
 import numpy as np
 
-from nudgelab.policies.limit.losses import (
-    BATCH,
-    GUIDED,
-    ROLLOUT,
-    Batch,
-    Objective,
-    loss_and_gradient,
-    new_networks,
-    new_passes,
-)
+from nudgelab.policies.limit import paper, personal
+from nudgelab.policies.limit.interface import KIND, STATE_FORMAT, Interface
 from nudgelab.policies.limit.people import Reader
-from nudgelab.policies.networks.adam import descend, new_adam
-from nudgelab.policies.networks.dense import Network, forward, new_pass
-from nudgelab.policies.networks.export import to_onnx
-from nudgelab.rt_core.arrays import LANES, Array
-from nudgelab.rt_core.errors import InputError
-from nudgelab.rt_core.signals.policy_file import FORMAT, FORMAT_KEY, HIDDEN_KEY, STATE_KEY
+from nudgelab.policies.limit.population import ROUNDS, UNSTEADINESS, pretrain
+from nudgelab.policies.limit.space import Cost, Dynamics, Space
+from nudgelab.policies.limit.tasks import Task, task_named
+from nudgelab.policies.limit.trainer import Goal, displace
+from nudgelab.policies.saving import load_state
+from nudgelab.rt_core.errors import InputError, suggestion
 
+METHODS = (*personal.METHODS, *paper.OBJECTIVES)
 LOW, HIGH = (0.25, -0.3), (0.65, 0.3)
 """The default box in metres: a table top in front of a Panda."""
-INTERACTIONS = 100
+STEPS_ACROSS = 6  # a box's longest side
 MAX_INTERACTIONS = 100_000
-STEPS_PER_INTERACTION = 50
-STRIDE = 0.3  # the longest step, in halves of the box's longest side
-FIRST_RATE, LAST_RATE = 5e-3, 2e-4
-EXPLORATION = 0.3  # noise on the signal in training, so the person model sees more than the present code
-TEST_GOALS = 512
+TEST_GOALS = 256
+
+Progress = Callable[[int], None]
+
+
+def untrained(task: Task, method: str, seed: int) -> Interface:
+    if method not in METHODS:
+        raise InputError(f'There is no method "{method}". {suggestion(method, METHODS)}')
+    if seed < 0:
+        raise InputError("The seed must not be negative.")
+    if method in paper.OBJECTIVES:
+        return paper.PaperLimit(task.space, method, task.architecture, task.dynamics, task.horizon, seed)
+    return personal.PersonalLimit(task.space, method, task.dynamics, task.cost, task.horizon, seed)
+
+
+def new_interface(
+    space: Space | str,
+    method: str = "limit",
+    *,
+    dynamics: Dynamics = displace,
+    cost: Cost | Goal | None = "goal",
+    seed: int = 0,
+) -> Interface:
+    """For your own `Space`, or for a task by its name. All but the paper's methods come pre-trained."""
+    task = task_named(space) if isinstance(space, str) else Task(space, dynamics=dynamics, cost=cost)
+    interface = untrained(task, method, seed)
+    if isinstance(interface, personal.PersonalLimit):
+        pretrain(interface)
+    return interface
+
+
+def load_interface(
+    path: str | Path, *, dynamics: Dynamics | None = None, cost: Cost | None = None
+) -> Interface:
+    """Your own dynamics and cost are code, which a saved state does not hold: give them again."""
+    header, arrays = load_state(path, KIND, STATE_FORMAT)
+    try:
+        if missing := [name for name in header["own"] if {"dynamics": dynamics, "cost": cost}[name] is None]:
+            raise InputError(f"{path} was learned with your own {' and '.join(missing)}. Give that again.")
+        task = Task(
+            Space(**header["space"]),
+            msgspec.convert(header.get("architecture", {}), paper.Architecture),
+            horizon=header["horizon"],
+            dynamics=dynamics or displace,
+            cost=cost or header.get("cost"),
+        )
+        interface = untrained(task, header["method"], 0)
+        interface.restore(header, arrays)
+    except (KeyError, TypeError, msgspec.ValidationError) as error:
+        raise InputError(f"{path} is damaged: {error}") from None
+    return interface
 
 
 @dataclass(frozen=True)
 class TrainedPolicy:
-    """Errors are mean final distances to goals not trained on, in the box's unit."""
+    """Errors are a simulated person's mean, on goals not trained on, in the task's unit."""
 
     onnx: bytes
     error: float
     error_standing_still: float
 
 
-def train_limit(
-    low: Sequence[float] = LOW,
-    high: Sequence[float] = HIGH,
-    *,
-    interactions: int = INTERACTIONS,
-    seed: int = 0,
-    objective: Objective = GUIDED,
-    progress: Callable[[int], None] = lambda _done: None,
-) -> TrainedPolicy:
+def box_task(low: Sequence[float], high: Sequence[float]) -> Task:
     """The state is the hand's first coordinates and the hidden information a goal; one signal per axis."""
     if not 1 <= len(low) == len(high) <= 3 or not all(
         -1e3 < a < b < 1e3 for a, b in zip(low, high, strict=True)
     ):
         raise InputError("The box needs 1 to 3 low and as many high bounds, each low one below its high one.")
-    if not 1 <= interactions <= MAX_INTERACTIONS or seed < 0:
-        raise InputError(
-            f"Training takes 1 to {MAX_INTERACTIONS:,} interactions, and a seed that is not negative."
+    box, columns = tuple(zip(low, high, strict=True)), tuple(f"hand_{axis}" for axis in "xyz"[: len(low)])
+    return Task(
+        Space(box, box, len(box), float(np.ptp(box, axis=1).max()) / STEPS_ACROSS, columns=columns), unit="m"
+    )
+
+
+def train_limit(
+    low: Sequence[float] = LOW,
+    high: Sequence[float] = HIGH,
+    *,
+    task: str | None = None,
+    interactions: int = ROUNDS,
+    seed: int = 0,
+    paper_losses: bool = False,
+    progress: Progress = lambda _done: None,
+) -> TrainedPolicy:
+    """A policy for goals in a box, or for a named task."""
+    if not 1 <= interactions <= MAX_INTERACTIONS:
+        raise InputError(f"Training takes 1 to {MAX_INTERACTIONS:,} interactions.")
+    chosen = replace(task_named(task) if task else box_task(low, high), random_start=True)
+    interface = untrained(chosen, "paper" if paper_losses else "limit", seed)
+    random, space = np.random.default_rng([seed, 2]), chosen.space
+    person = Reader(space.natural_reading, random, UNSTEADINESS)
+    if isinstance(interface, personal.PersonalLimit):
+        pretrain(interface, interactions, progress)
+    else:
+        person = chosen.new_person(chosen.person, random)
+        for done in range(1, interactions + 1):
+            person.reflect(chosen.interact(person, interface.signal_for, random, interface.learn_from))
+            interface.end_interaction()
+            progress(done)
+
+    def error(reader: Reader) -> float:
+        goals = np.random.default_rng([seed, 3])
+        return float(
+            np.mean(
+                [
+                    chosen.error(chosen.interact(reader, interface.signal_for, goals))
+                    for _ in range(TEST_GOALS)
+                ]
+            )
         )
-    size, centre, sides = len(low), np.add(low, high) / 2, np.subtract(high, low) / 2
-    box, random = sides / sides.max(), np.random.default_rng(seed)
-    networks = new_networks(size, size, size, random)
-    passes, optimisers = new_passes(networks), [new_adam(network) for network in networks]
-    seen = np.empty((len(Batch._fields), size, interactions * ROLLOUT))
-    for done, rate in enumerate(np.geomspace(FIRST_RATE, LAST_RATE, interactions), 1):
-        rows = done * ROLLOUT
-        seen[:, :, rows - ROLLOUT : rows] = _interact(networks.interface, box, 1, random, EXPLORATION)[
-            :-1, :, 0
-        ].transpose(1, 2, 0)
-        for _ in range(STEPS_PER_INTERACTION):
-            # Recent steps are likelier, as a half-normal over their age.
-            ages = abs(random.normal(0, rows, BATCH)).astype(int) % rows
-            loss_and_gradient(networks, passes, Batch(*seen.take(rows - 1 - ages, axis=2)), STRIDE, objective)
-            for network, adam in zip(networks, optimisers, strict=True):
-                descend(network, adam, rate)
-        progress(done)
 
-    steps = _interact(networks.interface, box, TEST_GOALS, random, 0.0)
-    last, first = (np.linalg.norm(steps[at, 0] - steps[at, 1], axis=1).mean() * sides.max() for at in (-1, 0))
-    state = ",".join(f"hand_{axis}" for axis in "xyz"[:size])
-    metadata = {FORMAT_KEY: FORMAT, STATE_KEY: state, HIDDEN_KEY: str(size)}
-    onnx = to_onnx(networks.interface, np.tile(centre, 2), np.full(2 * size, sides.max()), metadata)
-    return TrainedPolicy(onnx, float(last), float(first))
-
-
-def _interact(
-    interface: Network, box: Array, count: int, random: np.random.Generator, exploration: float
-) -> Array:
-    """`count` at once, as (step, field of `Batch`, interaction, axis). The last step is the outcome."""
-    person, values = Reader(random), new_pass(interface, count + -count % LANES).values[0]
-    state, goal = random.uniform(-box, box, (2, count, len(box)))
-    steps = []
-    for _ in range(ROLLOUT + 1):
-        values[: 2 * len(box), :count] = np.hstack([state, goal]).T
-        forward(interface, values)
-        signal = np.clip(values[-len(box) :, :count].T + random.normal(0, exploration, state.shape), -1, 1)
-        action = person.act(signal)
-        steps.append([state, goal, signal, action])
-        state = state + STRIDE * action
-    return np.array(steps)
+    return TrainedPolicy(interface.onnx(), error(person), error(Reader(0 * space.natural_reading, random)))

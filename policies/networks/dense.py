@@ -1,118 +1,302 @@
-"""A dense tanh network with its gradient, for a batch at a time.
+"""A dense network with its gradient, in single precision, for many examples at a time.
 
-Values are stored one row of the batch per unit, so that sixteen examples move in each instruction.
+Values are stored a row per unit and a column per example, so that sixteen examples move in each instruction.
+Each layer is padded with idle units to a multiple of four, which are computed together.
 """
 
-import math
 from collections.abc import Sequence
+from enum import IntEnum
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from nudgelab.rt_core.arrays import LANES, Array, Integers
-from nudgelab.rt_core.compiled.jit import kernel, step
-from nudgelab.rt_core.compiled.lanes import filled, load, store_at, total
+from nudgelab.rt_core.arrays import LANES, Array, Integers, Singles
+from nudgelab.rt_core.compiled.jit import inline, kernel, step
+from nudgelab.rt_core.compiled.lanes import Lanes, above, filled, load, maximum, sqrt, store_in, total
+from nudgelab.rt_core.compiled.linalg import clip
 from nudgelab.rt_core.compiled.records import aligned_zeros
 from nudgelab.rt_core.signals.network import tanh
+
+COLUMNS = 4 * LANES  # examples are handled in multiples of this
+WEIGHTS, GRADIENT, MEAN, SQUARE = range(4)
+
+Four = tuple[Lanes, Lanes, Lanes, Lanes]
+_ZERO = np.float32(0.0)
+
+
+class Squash(IntEnum):
+    NONE = 0
+    TANH = 1
+    RELU = 2
+    CLIP = 3  # to [-1, 1]
+    BALL = 4  # the layer's vector is shortened to length one
 
 
 class Network(NamedTuple):
     sizes: Integers
-    bounded: bool  # whether the last layer has a tanh too
-    parameters: Array  # per layer and unit: the bias, then a weight per input
-    gradient: Array
+    inner: int  # the Squash of the hidden layers
+    outer: int
+    numbers: Singles  # rows WEIGHTS to SQUARE. Per layer: its biases, then each unit's weights.
+    steps: Integers  # of Adam
 
 
 class Pass(NamedTuple):
-    """Every unit's value and the loss's slope in it: (passes, units, batch), inputs first."""
+    """Every unit's value, and the loss's slope in it, from the inputs to the outputs."""
 
-    values: Array
-    slopes: Array
-
-
-def new_network(sizes: Sequence[int], random: np.random.Generator, *, bounded: bool) -> Network:
-    blocks = [
-        np.column_stack([np.zeros(outputs), random.normal(0, inputs**-0.5, (outputs, inputs))]).ravel()
-        for inputs, outputs in pairwise(sizes)
-    ]
-    parameters = np.concatenate(blocks)
-    return Network(np.array(sizes), bounded, parameters, np.zeros_like(parameters))
+    values: Singles
+    slopes: Singles
 
 
-def new_pass(network: Network, batch: int, passes: int = 1) -> Pass:
-    if batch % LANES:
-        raise ValueError(f"a batch must be a multiple of {LANES}")
-    shape = (passes, int(network.sizes.sum()), batch)
-    return Pass(*(aligned_zeros(math.prod(shape)).reshape(shape) for _ in range(2)))
+@inline
+def padded(units: int) -> int:
+    return (units + 3) // 4 * 4
 
 
-def layers(network: Network) -> list[tuple[Array, Array]]:
-    """Each layer's weights (inputs, outputs) and bias."""
-    found, start = [], 0
+def singles(rows: int, columns: int) -> Singles:
+    zeros: Singles = aligned_zeros(rows * columns, np.float32).reshape(rows, columns)
+    return zeros
+
+
+def new_network(
+    sizes: Sequence[int],
+    random: np.random.Generator,
+    inner: Squash = Squash.TANH,
+    outer: Squash = Squash.NONE,
+) -> Network:
+    count = sum(padded(outputs) * (padded(inputs) + 1) for inputs, outputs in pairwise(sizes))
+    network = Network(
+        np.array(sizes), inner.value, outer.value, singles(4, count + -count % LANES), np.zeros(1, int)
+    )
+    for weights, _ in layers(network):
+        weights[:] = random.normal(0, len(weights) ** -0.5, weights.shape)
+    return network
+
+
+def new_pass(network: Network, columns: int) -> Pass:
+    return Pass(*(singles(sum(map(padded, network.sizes)), columns) for _ in range(2)))
+
+
+def layers(network: Network, row: int = WEIGHTS) -> list[tuple[Singles, Singles]]:
+    """Views of each layer's weights (inputs, outputs) and biases."""
+    found, numbers = [], network.numbers[row]
     for inputs, outputs in pairwise(network.sizes):
-        block = network.parameters[start : start + outputs * (inputs + 1)].reshape(outputs, -1)
-        found.append((block[:, 1:].T, block[:, 0]))
-        start += block.size
+        end = padded(outputs) * (padded(inputs) + 1)
+        weights = numbers[padded(outputs) : end].reshape(padded(outputs), -1)
+        found.append((weights[:outputs, :inputs].T, numbers[:outputs]))
+        numbers = numbers[end:]
     return found
 
 
-@kernel
-def forward(network: Network, values: Array) -> None:
-    """Fill `values` (units, batch) from its first rows."""
-    weights, first, at = network.parameters, 0, 0
-    for layer in range(len(network.sizes) - 1):
-        inputs, outputs = network.sizes[layer], network.sizes[layer + 1]
-        squashed = network.bounded or layer < len(network.sizes) - 2
-        for unit in range(outputs):
-            for example in range(0, values.shape[1], LANES):
-                value = filled(weights[at])
-                for source in range(inputs):
-                    value += weights[at + 1 + source] * load(values[first + source], example)
-                store_at(values[first + inputs + unit], example, tanh(value) if squashed else value)
-            at += inputs + 1
-        first += inputs
+@inline
+def output_row(network: Network, values: Singles) -> int:
+    return len(values) - padded(network.sizes[-1])
+
+
+@inline
+def _four(matrix: Singles, row: int, column: int) -> Four:
+    """Of four rows in a row."""
+    return (
+        load(matrix, row, column),
+        load(matrix, row + 1, column),
+        load(matrix, row + 2, column),
+        load(matrix, row + 3, column),
+    )
+
+
+@inline
+def _plus(sums: Four, factor: Lanes, terms: Any) -> Four:
+    return (
+        sums[0] + factor * terms[0],
+        sums[1] + factor * terms[1],
+        sums[2] + factor * terms[2],
+        sums[3] + factor * terms[3],
+    )
+
+
+@inline
+def _store_four(matrix: Singles, row: int, column: int, values: Four) -> None:
+    for offset in range(4):
+        store_in(matrix, row + offset, column, values[offset])
 
 
 @step
-def _through_tanh(values: Array, slopes: Array) -> None:
-    for example in range(0, len(values), LANES):
-        value = load(values, example)
-        store_at(slopes, example, load(slopes, example) * (1.0 - value * value))
-
-
-@step
-def _accumulate(gradient: Array, sources: Array, slopes: Array) -> None:
-    for example in range(0, len(slopes), LANES):
-        gradient[0] += total(load(slopes, example))
-    for source in range(len(sources)):
-        products = filled(0.0)
-        for example in range(0, len(slopes), LANES):
-            products += load(sources[source], example) * load(slopes, example)
-        gradient[1 + source] += total(products)
-
-
-@step
-def backward(network: Network, values: Array, slopes: Array, learn: bool) -> None:
-    """Carry the slopes in the last rows back to the inputs' rows; with `learn`, add to the gradient."""
-    end, at = len(values), len(network.parameters)
-    for layer in range(len(network.sizes) - 2, -1, -1):
-        inputs, outputs = network.sizes[layer], network.sizes[layer + 1]
-        end, at = end - outputs, at - outputs * (inputs + 1)
-        for unit in range(outputs):
-            if network.bounded or layer < len(network.sizes) - 2:
-                _through_tanh(values[end + unit], slopes[end + unit])
-            if learn:
-                _accumulate(
-                    network.gradient[at + unit * (inputs + 1) :],
-                    values[end - inputs : end],
-                    slopes[end + unit],
+def _combine(
+    weights: Singles,
+    per_target: int,
+    per_source: int,
+    sources: Singles,
+    targets: Singles,
+    start: int,
+    stop: int,
+) -> None:
+    """Add to each row of `targets` a weighted sum of the rows of `sources`, a tile at a time."""
+    apart = np.uint64(per_target)  # unsigned, which spares each index the test for counting from the end
+    for left in range(start, stop, COLUMNS):
+        second, third, right = left + LANES, left + 2 * LANES, left + 3 * LANES
+        for row in range(0, len(targets), 4):
+            a, b = _four(targets, row, left), _four(targets, row, second)
+            c, d = _four(targets, row, third), _four(targets, row, right)
+            at = np.uint64(row * per_target)
+            for source in range(len(sources)):
+                middle = at + apart + apart
+                factors = weights[at], weights[at + apart], weights[middle], weights[middle + apart]
+                a, b = (
+                    _plus(a, load(sources, source, left), factors),
+                    _plus(b, load(sources, source, second), factors),
                 )
-        for source in range(inputs):
-            for example in range(0, values.shape[1], LANES):
-                slope = filled(0.0)
-                for unit in range(outputs):
-                    slope += network.parameters[at + unit * (inputs + 1) + 1 + source] * load(
-                        slopes[end + unit], example
-                    )
-                store_at(slopes[end - inputs + source], example, slope)
+                c, d = (
+                    _plus(c, load(sources, source, third), factors),
+                    _plus(d, load(sources, source, right), factors),
+                )
+                at += np.uint64(per_source)
+            _store_four(targets, row, left, a)
+            _store_four(targets, row, second, b)
+            _store_four(targets, row, third, c)
+            _store_four(targets, row, right, d)
+
+
+@step
+def _squash(kind: int, values: Singles, slopes: Singles, start: int, stop: int) -> None:
+    for column in range(start, stop if kind != Squash.NONE else start, LANES):
+        squares = filled(_ZERO)
+        for unit in range(len(values) if kind == Squash.BALL else 0):
+            squares += load(values, unit, column) * load(values, unit, column)
+        shrink = 1.0 / sqrt(maximum(squares, 1.0)) if kind == Squash.BALL else squares
+        for unit in range(len(values)):
+            value = load(values, unit, column)
+            if kind == Squash.TANH:
+                value = tanh(value)
+            elif kind == Squash.RELU:
+                value = maximum(value, 0.0)
+            else:
+                value = clip(value, -1.0, 1.0) if kind == Squash.CLIP else value * shrink
+            store_in(values, unit, column, value)
+        if kind == Squash.BALL:
+            store_in(slopes, 0, column, shrink)
+
+
+@step
+def _unsquash(kind: int, values: Singles, slopes: Singles, shrinks: Singles, start: int, stop: int) -> None:
+    for column in range(start, stop if kind != Squash.NONE else start, LANES):
+        outwards, shrink = filled(_ZERO), load(shrinks, 0, column)
+        for unit in range(len(values) if kind == Squash.BALL else 0):
+            outwards += load(values, unit, column) * load(slopes, unit, column)
+        for unit in range(len(values)):
+            value, slope = load(values, unit, column), load(slopes, unit, column)
+            if kind == Squash.TANH:
+                slope *= 1.0 - value * value
+            elif kind == Squash.RELU:
+                slope *= above(value, 0.0)
+            elif kind == Squash.CLIP:
+                slope *= above(-abs(value), -1.0)
+            else:
+                slope = shrink * (slope - value * outwards * above(-shrink, -1.0))
+            store_in(slopes, unit, column, slope)
+
+
+@inline
+def _kind(network: Network, layer: int) -> int:
+    return network.outer if layer == len(network.sizes) - 2 else network.inner
+
+
+@step
+def forward(network: Network, run: Pass, start: int, stop: int) -> None:
+    """Fill those columns from their input rows. Until `backward`, the first row of slopes is scratch."""
+    weights, values, row, at = network.numbers[WEIGHTS], run.values, 0, 0
+    for layer in range(len(network.sizes) - 1):
+        inputs, outputs = padded(network.sizes[layer]), padded(network.sizes[layer + 1])
+        targets = values[row + inputs : row + inputs + outputs]
+        for unit in range(outputs):
+            for column in range(start, stop, LANES):
+                store_in(targets, unit, column, filled(weights[at + unit]))
+        _combine(
+            weights[at + outputs :], inputs, 1, values[row : row + network.sizes[layer]], targets, start, stop
+        )
+        _squash(_kind(network, layer), targets[: network.sizes[layer + 1]], run.slopes, start, stop)
+        row, at = row + inputs, at + outputs * (inputs + 1)
+
+
+@step
+def backward(network: Network, run: Pass, start: int, stop: int) -> None:
+    """Carry the slopes in the output rows back to the input rows."""
+    weights, row, at = network.numbers[WEIGHTS], output_row(network, run.values), 0
+    for layer in range(len(network.sizes) - 1):
+        at += padded(network.sizes[layer + 1]) * (padded(network.sizes[layer]) + 1)
+    for layer in range(len(network.sizes) - 2, -1, -1):
+        inputs, units = padded(network.sizes[layer]), network.sizes[layer + 1]
+        at -= padded(units) * (inputs + 1)
+        sources, targets = run.slopes[row : row + units], run.slopes[row - inputs : row]
+        _unsquash(_kind(network, layer), run.values[row : row + units], sources, run.slopes, start, stop)
+        for unit in range(inputs):
+            for column in range(start, stop, LANES):
+                store_in(targets, unit, column, filled(_ZERO))
+        _combine(weights[at + padded(units) :], 1, inputs, sources, targets, start, stop)
+        row -= inputs
+
+
+@inline
+def _add_totals(gradient: Singles, at: int, sums: Four) -> None:
+    for offset in range(4):
+        gradient[np.uint64(at + offset)] += total(sums[offset])
+
+
+@step
+def _add_products(gradient: Singles, values: Singles, slopes: Singles, stop: int) -> None:
+    """For four units' slopes and every input."""
+    inputs, zero = len(values), filled(_ZERO)
+    for source in range(0, inputs, 4):
+        a = b = c = d = zero, zero, zero, zero
+        for column in range(0, stop, LANES):
+            terms, factors = _four(values, source, column), _four(slopes, 0, column)
+            a, b = _plus(a, factors[0], terms), _plus(b, factors[1], terms)
+            c, d = _plus(c, factors[2], terms), _plus(d, factors[3], terms)
+        _add_totals(gradient, source, a)
+        _add_totals(gradient, source + inputs, b)
+        _add_totals(gradient, source + 2 * inputs, c)
+        _add_totals(gradient, source + 3 * inputs, d)
+
+
+@step
+def add_gradient(network: Network, run: Pass, stop: int) -> None:
+    """Of the first `stop` columns, after `backward`."""
+    gradient, row, at = network.numbers[GRADIENT], 0, 0
+    for layer in range(len(network.sizes) - 1):
+        inputs, units = padded(network.sizes[layer]), network.sizes[layer + 1]
+        values, slopes = run.values[row : row + inputs], run.slopes[row + inputs :]
+        for unit in range(units):
+            summed = filled(_ZERO)
+            for column in range(0, stop, LANES):
+                summed += load(slopes, unit, column)
+            gradient[at + unit] += total(summed)
+        for unit in range(0, units, 4):
+            _add_products(gradient[at + padded(units) + unit * inputs :], values, slopes[unit:], stop)
+        row, at = row + inputs, at + padded(units) * (inputs + 1)
+
+
+@kernel
+def _evaluate(network: Network, run: Pass, inputs: Array, outputs: Array) -> None:
+    first = output_row(network, run.values)
+    for start in range(0, len(inputs), COLUMNS):
+        count = min(len(inputs) - start, COLUMNS)
+        for example in range(count):
+            for unit in range(inputs.shape[1]):
+                run.values[unit, example] = inputs[start + example, unit]
+        forward(network, run, 0, COLUMNS)
+        for example in range(count):
+            for unit in range(outputs.shape[1]):
+                outputs[start + example, unit] = run.values[first + unit, example]
+
+
+class Evaluator:
+    """A network as a function of one input or of rows of them."""
+
+    def __init__(self, network: Network) -> None:
+        self.network, self._run = network, new_pass(network, COLUMNS)
+        self._inputs, self._outputs = int(network.sizes[0]), int(network.sizes[-1])
+
+    def __call__(self, inputs: Array) -> Array:
+        outputs = np.empty(inputs.shape[:-1] + (self._outputs,))
+        rows = np.ascontiguousarray(inputs).reshape(outputs.size // self._outputs, self._inputs)
+        _evaluate(self.network, self._run, rows, outputs.reshape(-1, self._outputs))
+        return outputs

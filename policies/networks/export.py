@@ -1,31 +1,45 @@
-"""A trained network as an ONNX model, with its input scaling inside the graph."""
+"""Trained networks as an ONNX model, with the input's scaling inside the graph."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import onnx
+from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
 
-from nudgelab.policies.networks.dense import Network, layers
+from nudgelab.policies.networks.dense import Network, Squash, layers
 from nudgelab.rt_core.arrays import Array
 from nudgelab.rt_core.errors import RunError
 
 # Old enough for every maintained runtime.
 OPSET, IR_VERSION = 17, 8
 
+_STEPS: dict[int, list[tuple[str, list[str]]]] = {
+    Squash.NONE: [],
+    Squash.TANH: [("Tanh", [])],
+    Squash.RELU: [("Relu", [])],
+    Squash.CLIP: [("Clip", ["lowest", "highest"])],
+}
 
-def to_onnx(network: Network, centre: Array, spread: Array, metadata: Mapping[str, str]) -> bytes:
-    """output = network((input - centre) / spread), for any number of rows."""
-    if not np.isfinite(network.parameters).all():
-        raise RunError("Training diverged: the network holds NaN or infinity.")
-    (weights, bias), *later = layers(network)
-    scaled = weights / spread[:, None], bias - (centre / spread) @ weights
-    constants: dict[str, Array] = {}
+
+def to_onnx(chain: Sequence[Network], centre: Array, spread: Array, metadata: Mapping[str, str]) -> bytes:
+    """Each network of `chain` in turn, on (input - centre) / spread, for any number of rows."""
+    constants: dict[str, NDArray[Any]] = {}
     steps: list[tuple[str, list[str]]] = []
-    for index, (weights, bias) in enumerate([scaled, *later]):
-        constants |= {f"weights{index}": weights, f"bias{index}": bias}
-        steps += [("Gemm", [f"weights{index}", f"bias{index}"]), ("Tanh", [])]
-    steps = steps if network.bounded else steps[:-1]
+    for network in chain:
+        for layer, (weights, bias) in enumerate(layers(network), 2):
+            index, scaled = len(steps), weights / (1.0 if steps else spread[:, None])
+            constants |= {
+                f"weights{index}": scaled,
+                f"bias{index}": bias - (0.0 if steps else centre @ scaled),
+            }
+            steps += [("Gemm", [f"weights{index}", f"bias{index}"])]
+            steps += _STEPS[network.outer if layer == len(network.sizes) else network.inner]
+    if _STEPS[Squash.CLIP][0] in steps:
+        constants |= {"lowest": np.array(-1.0), "highest": np.array(1.0)}
+    if not all((abs(values) < 1e30).all() for values in constants.values()):
+        raise RunError("Training diverged: the network holds NaN or infinity.")
     names = ["input", *(f"value{index}" for index in range(1, len(steps))), "output"]
     graph = helper.make_graph(
         [
@@ -33,8 +47,8 @@ def to_onnx(network: Network, centre: Array, spread: Array, metadata: Mapping[st
             for at, (kind, operands) in enumerate(steps)
         ],
         "policy",
-        [helper.make_tensor_value_info("input", TensorProto.FLOAT, ["rows", int(network.sizes[0])])],
-        [helper.make_tensor_value_info("output", TensorProto.FLOAT, ["rows", int(network.sizes[-1])])],
+        [helper.make_tensor_value_info("input", TensorProto.FLOAT, ["rows", int(chain[0].sizes[0])])],
+        [helper.make_tensor_value_info("output", TensorProto.FLOAT, ["rows", int(chain[-1].sizes[-1])])],
         [numpy_helper.from_array(values.astype(np.float32), name) for name, values in constants.items()],
     )
     model = helper.make_model(

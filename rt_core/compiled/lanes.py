@@ -1,18 +1,19 @@
 """Sixteen floats as one value, held in SIMD registers.
 
 With it a kernel writes `stiffness * (target - q)` and allocates nothing. Unused lanes hold zero.
+They are in double precision, or in single where they come from a single-precision array or number.
 """
 
 import operator
 from collections.abc import Callable
-from typing import Any, Protocol
+from typing import Any, Protocol, SupportsFloat
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import models, register_model
 
-from nudgelab.rt_core.arrays import LANES, Array
+from nudgelab.rt_core.arrays import LANES, Array, Singles
 from nudgelab.rt_core.compiled.primitives import Emitter, KernelOnlyError, define, primitive
 
 
@@ -31,33 +32,52 @@ class Lanes(Protocol):
 
 
 class _LanesType(types.Type):  # type: ignore[misc]
-    pass
+    def __init__(self, element: Any) -> None:
+        super().__init__(f"lanes of {element}")
+        self.element = element
 
 
-_LANES = _LanesType("lanes")
-_VECTOR = ir.VectorType(ir.DoubleType(), LANES)
+_LANES, _SINGLES = _LanesType(types.float64), _LanesType(types.float32)
+_VECTORS = {_LANES: ir.VectorType(ir.DoubleType(), LANES), _SINGLES: ir.VectorType(ir.FloatType(), LANES)}
+_VECTOR = _VECTORS[_LANES]
 _INDEX = ir.IntType(32)
-register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
+register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTORS[kind]))
 
 _UNARY = (_LanesType,)
 _BINARY = ((_LanesType, _LanesType), (_LanesType, types.Number), (types.Number, _LanesType))
+
+
+def _precision(kinds: Any) -> _LanesType:
+    lanes = [kind for kind in kinds if isinstance(kind, _LanesType)]
+    return (
+        lanes[0] if lanes else _SINGLES if getattr(kinds[0], "dtype", kinds[0]) == types.float32 else _LANES
+    )
+
+
+def _alike(*kinds: Any) -> Any:
+    """The signature of an operation that gives lanes of its arguments' precision."""
+    return _precision(kinds)(*kinds)
+
+
+def _element(*kinds: Any) -> Any:
+    return _precision(kinds).element(*kinds)
 
 
 def _shuffled(builder: Any, vector: Any, order: list[int]) -> Any:
     return builder.shuffle_vector(vector, vector, ir.Constant(ir.VectorType(_INDEX, len(order)), order))
 
 
-def _as_vector(context: Any, builder: Any, kind: Any, value: Any) -> Any:
-    if kind == _LANES:
+def _as_vector(context: Any, builder: Any, lanes: _LanesType, kind: Any, value: Any) -> Any:
+    if kind == lanes:
         return value
-    number = context.cast(builder, value, kind, types.float64)
-    return _shuffled(builder, builder.insert_element(_VECTOR(None), number, _INDEX(0)), [0] * LANES)
+    number = context.cast(builder, value, kind, lanes.element)
+    return _shuffled(builder, builder.insert_element(_VECTORS[lanes](None), number, _INDEX(0)), [0] * LANES)
 
 
 def _lanewise(operation: Callable[..., Any]) -> Emitter:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        pairs = zip(signature.args, arguments, strict=True)
-        return operation(builder, *(_as_vector(context, builder, *pair) for pair in pairs))
+        pairs, lanes = zip(signature.args, arguments, strict=True), _precision(signature.args)
+        return operation(builder, *(_as_vector(context, builder, lanes, *pair) for pair in pairs))
 
     return emit
 
@@ -68,8 +88,8 @@ def _arithmetic(name: str) -> Callable[..., Any]:
 
 def _llvm(name: str) -> Callable[..., Any]:
     def call(builder: Any, vector: Any) -> Any:
-        signature = ir.FunctionType(_VECTOR, [_VECTOR])
-        function = cgutils.get_or_insert_function(builder.module, signature, f"llvm.{name}.v{LANES}f64")
+        signature, element = ir.FunctionType(vector.type, [vector.type]), vector.type.element.intrinsic_name
+        function = cgutils.get_or_insert_function(builder.module, signature, f"llvm.{name}.v{LANES}{element}")
         return builder.call(function, [vector])
 
     return call
@@ -77,6 +97,10 @@ def _llvm(name: str) -> Callable[..., Any]:
 
 def _second_if(comparison: str) -> Callable[..., Any]:
     return lambda builder, a, b: builder.select(builder.fcmp_ordered(comparison, a, b), b, a)
+
+
+def _above(builder: Any, a: Any, b: Any) -> Any:
+    return builder.uitofp(builder.fcmp_ordered(">", a, b), a.type)
 
 
 def _folded(operation: Callable[..., Any]) -> Emitter:
@@ -90,24 +114,25 @@ def _folded(operation: Callable[..., Any]) -> Emitter:
 
 
 def _address(context: Any, builder: Any, kinds: Any, arguments: Any, width: int = LANES) -> Any:
-    """Where the lanes start: at an element of a vector, or at a row of a matrix."""
+    """Where the lanes start. Indices that are left out are zero."""
     array = context.make_array(kinds[0])(context, builder, arguments[0])
     zero = context.get_constant(types.intp, 0)
-    index = context.cast(builder, arguments[1], kinds[1], types.intp) if len(kinds) > 1 else zero
-    start = [index] + [zero] * (kinds[0].ndim - 1)
+    start = [context.cast(builder, arguments[at], kinds[at], types.intp) for at in range(1, len(kinds))]
+    start += [zero] * (kinds[0].ndim - len(start))
     if context.enable_boundscheck:
         last = start[:-1] + [builder.add(start[-1], zero.type(width - 1))]
         cgutils.get_item_pointer(context, builder, kinds[0], array, last, boundscheck=True)
     pointer = cgutils.get_item_pointer(context, builder, kinds[0], array, start)
-    return builder.bitcast(pointer, _VECTOR.as_pointer())
+    return builder.bitcast(pointer, _VECTORS[_precision(kinds)].as_pointer())
 
 
 def _emit_load(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    return builder.load(_address(context, builder, signature.args, arguments), align=8, typ=_VECTOR)
+    vector = _VECTORS[signature.return_type]
+    return builder.load(_address(context, builder, signature.args, arguments), align=4, typ=vector)
 
 
 def _emit_load_singles(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    singles = ir.VectorType(ir.FloatType(), LANES)
+    singles = _VECTORS[_SINGLES]
     pointer = builder.bitcast(
         _address(context, builder, signature.args, arguments, LANES // 2), singles.as_pointer()
     )
@@ -115,7 +140,7 @@ def _emit_load_singles(context: Any, builder: Any, signature: Any, arguments: An
 
 
 def _emit_store(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    builder.store(arguments[-1], _address(context, builder, signature.args[:-1], arguments), align=8)
+    builder.store(arguments[-1], _address(context, builder, signature.args[:-1], arguments), align=4)
     return context.get_dummy_value()
 
 
@@ -141,20 +166,20 @@ for _operators, _name in (
     ((operator.truediv, operator.itruediv), "fdiv"),
 ):
     for _operator in _operators:
-        define(_operator, _LANES, *_BINARY, emit=_lanewise(_arithmetic(_name)))
-define(operator.neg, _LANES, _UNARY, emit=_lanewise(lambda builder, vector: builder.fneg(vector)))
-define(abs, _LANES, _UNARY, emit=_lanewise(_llvm("fabs")))
+        define(_operator, _alike, *_BINARY, emit=_lanewise(_arithmetic(_name)))
+define(operator.neg, _alike, _UNARY, emit=_lanewise(lambda builder, vector: builder.fneg(vector)))
+define(abs, _alike, _UNARY, emit=_lanewise(_llvm("fabs")))
 define(
     operator.getitem,
-    types.float64,
+    _element,
     (_LanesType, types.Integer),
     emit=lambda _context, builder, _signature, arguments: builder.extract_element(*arguments),
 )
 
 
-@primitive(_LANES, (types.Array,), (types.Array, types.Integer), emit=_emit_load)
-def load(array: Array, index: int = 0) -> Lanes:
-    """Sixteen values of a vector from element `index` on, or row `index` of a matrix."""
+@primitive(_alike, *((types.Array,) + (types.Integer,) * count for count in range(3)), emit=_emit_load)
+def load(array: Array | Singles, index: int = 0, column: int = 0) -> Lanes:
+    """Sixteen values of a vector from element `index` on, or of a matrix's row `index` from `column` on."""
     raise KernelOnlyError
 
 
@@ -170,13 +195,25 @@ def store(array: Array, value: Lanes) -> None:
 
 
 @primitive(types.none, (types.Array, types.Integer, _LanesType), emit=_emit_store)
-def store_at(array: Array, index: int, value: Lanes) -> None:
+def store_at(array: Array | Singles, index: int, value: Lanes) -> None:
     """The reverse of `load(array, index)`."""
     raise KernelOnlyError
 
 
-@primitive(_LANES, (types.Number,), emit=_lanewise(lambda _builder, vector: vector))
-def filled(value: float) -> Lanes:
+@primitive(types.none, (types.Array, types.Integer, types.Integer, _LanesType), emit=_emit_store)
+def store_in(matrix: Singles, row: int, column: int, value: Lanes) -> None:
+    """The reverse of `load(matrix, row, column)`."""
+    raise KernelOnlyError
+
+
+@primitive(_alike, *_BINARY, emit=_lanewise(_above))
+def above(value: Lanes, bound: Lanes | float) -> Lanes:
+    """One where `value` is greater, zero elsewhere."""
+    raise KernelOnlyError
+
+
+@primitive(_alike, (types.Number,), emit=_lanewise(lambda _builder, vector: vector))
+def filled(value: SupportsFloat) -> Lanes:
     raise KernelOnlyError
 
 
@@ -197,28 +234,28 @@ def leading(count: int) -> Lanes:
     raise KernelOnlyError
 
 
-@primitive(_LANES, *_BINARY, emit=_lanewise(_second_if(">")))
+@primitive(_alike, *_BINARY, emit=_lanewise(_second_if(">")))
 def minimum(value: Lanes, bound: Lanes | float) -> Lanes:
     """A NaN in `value` stays NaN."""
     raise KernelOnlyError
 
 
-@primitive(_LANES, *_BINARY, emit=_lanewise(_second_if("<")))
+@primitive(_alike, *_BINARY, emit=_lanewise(_second_if("<")))
 def maximum(value: Lanes, bound: Lanes | float) -> Lanes:
     """A NaN in `value` stays NaN."""
     raise KernelOnlyError
 
 
-@primitive(_LANES, _UNARY, emit=_lanewise(_llvm("sqrt")))
+@primitive(_alike, _UNARY, emit=_lanewise(_llvm("sqrt")))
 def sqrt(value: Lanes) -> Lanes:
     raise KernelOnlyError
 
 
-@primitive(types.float64, _UNARY, emit=_folded(_arithmetic("fadd")))
+@primitive(_element, _UNARY, emit=_folded(_arithmetic("fadd")))
 def total(value: Lanes) -> float:
     raise KernelOnlyError
 
 
-@primitive(types.float64, _UNARY, emit=_folded(_second_if("<")))
+@primitive(_element, _UNARY, emit=_folded(_second_if("<")))
 def largest(value: Lanes) -> float:
     raise KernelOnlyError

@@ -7,13 +7,15 @@ the model's velocity. So every law and guard acts as it does on an arm that take
 from enum import IntEnum
 
 from nudgelab.rt_core.compiled.jit import step
-from nudgelab.rt_core.compiled.lanes import Lanes, filled, load, store
+from nudgelab.rt_core.compiled.lanes import Lanes, filled, largest, load, store
 from nudgelab.rt_core.compiled.linalg import clip
 from nudgelab.rt_core.compiled.records import Record, Vector
 from nudgelab.rt_core.control.body import Body, joint_acceleration
+from nudgelab.rt_core.control.limits import FAULT_SPEED
 from nudgelab.rt_core.control.person import Person
 
 RAMP_TIME = 0.2  # s
+ASTRAY_SPEED, ASTRAY_TIME = 0.3, 0.1  # rad/s; s
 DRAG = 10.0  # 1/s: keeps the model stable against a stiff hand, despite the robot's lag
 FRICTION = 0.5  # of the contact threshold: keeps sensor error from moving the model
 
@@ -30,8 +32,17 @@ class Actuation(Record):
     safe_state: int
     effort: float  # ramps to zero in a safe state that lets go, and back to one after it
     velocity: Vector
+    astray: float  # for how long the robot has not followed it
     gravity: Vector  # as last seen
     command: Vector
+
+
+@step
+def disobeys(actuation: Actuation, measured: Lanes, speed_limit: Lanes, period: float) -> bool:
+    """Whether an arm that takes velocities has left them. The guards see only the model's."""
+    gap = largest(abs(measured - load(actuation.velocity)))
+    actuation.astray = actuation.astray + period if gap > ASTRAY_SPEED else 0.0
+    return actuation.astray > ASTRAY_TIME or largest(abs(measured) - FAULT_SPEED * speed_limit) > ASTRAY_SPEED
 
 
 @step
@@ -69,7 +80,7 @@ def actuate(
         if not sighted:
             velocity = filled(0.0)
         elif letting_go:
-            velocity *= actuation.effort
+            velocity *= actuation.effort / (actuation.effort + period / RAMP_TIME)
         else:
             velocity = _admit(velocity, torque, body, person, reference_velocity, period)
         store(actuation.velocity, velocity)

@@ -4,7 +4,7 @@ from nudgelab.rt_core.arm.kinematics import hand_position, hand_twist, place_lin
 from nudgelab.rt_core.compiled.jit import step
 from nudgelab.rt_core.compiled.lanes import Lanes, filled, leading, load
 from nudgelab.rt_core.compiled.linalg import all_finite, length
-from nudgelab.rt_core.control.actuation import SafeState, actuate, let_go
+from nudgelab.rt_core.control.actuation import SafeState, actuate, disobeys, let_go
 from nudgelab.rt_core.control.body import Sensed, update_body
 from nudgelab.rt_core.control.gains import advance_gains
 from nudgelab.rt_core.control.impedance import give_way, impedance_torque, strain_by_law, stretch
@@ -28,7 +28,10 @@ def _blindness(state: ControlState, sensed: Sensed) -> Cause:
     if state.state_age >= STALE_AFTER:
         return Cause.STATE_STALE
     if sensed.fault == Cause.NONE.value:
-        return Cause.NONE
+        actuation, speed = state.actuation, load(state.limits.joint_speed)
+        astray = actuation.takes_velocity and disobeys(actuation, load(sensed.dq), speed, state.period)
+        return Cause.DISOBEYED if astray else Cause.NONE
+    state.actuation.astray = 0.0
     place_links(state.model, sensed.q, state.body.dynamics.frames)
     return Cause.USER_STOP if sensed.fault == Cause.USER_STOP.value else Cause.ROBOT_FAULT
 

@@ -49,7 +49,7 @@ class Policy:
         self.onnx = source if isinstance(source, bytes) else policy_bytes(Path(source))
         self.sha256 = hashlib.sha256(self.onnx).hexdigest()
         model = self._open()
-        metadata = {entry.key: entry.value for entry in model.metadata_props}
+        self.metadata = metadata = {entry.key: entry.value for entry in model.metadata_props}
         if metadata.get(FORMAT_KEY, FORMAT) != FORMAT:
             raise InputError(f"The policy has format {metadata[FORMAT_KEY]}, from a newer nudgelab. Upgrade.")
         self.state = tuple(metadata[STATE_KEY].replace(",", " ").split()) if STATE_KEY in metadata else None

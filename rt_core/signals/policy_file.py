@@ -19,9 +19,17 @@ def import_onnx() -> ModuleType:
     return importlib.import_module("onnx")
 
 
+def policy_path(path: Path) -> Path:
+    """A file, or else the name of a ready policy."""
+    ready = Path(__file__).parent / "ready" / f"{path.name}.onnx"
+    found = ready if str(path) == path.name and not path.is_file() and ready.is_file() else path
+    check_file(found, MAX_POLICY_BYTES)
+    return found
+
+
 def policy_bytes(path: Path) -> bytes:
     """The model in one piece, with any weights that its exporter put in a file beside it."""
-    check_file(path, MAX_POLICY_BYTES)
+    path = policy_path(path)
     try:
         whole: bytes = import_onnx().load(path, format="protobuf").SerializeToString()
     except Exception as error:  # protobuf's and onnx's errors share no narrower base

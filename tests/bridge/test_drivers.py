@@ -2,6 +2,7 @@
 
 import os
 import signal
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 
 import numpy as np
@@ -120,6 +121,7 @@ def test_a_fast_run_is_the_same_every_time_and_replays_without_the_drivers_code(
         ("raise UserStopError('Release it.')", "user_stop", "Release it"),
         ("1 / 0", "robot_fault", r"ZeroDivisionError \(driver.py, line"),
         ("state.q[0] = float('nan')", "state_not_finite", "NaN"),
+        ("state.time = 1.0", "robot_fault", "has not changed"),
         ("os._exit(3)", "state_stale", "has crashed"),
         ("time.sleep(1000)", "state_stale", "does not answer"),
     ],
@@ -148,6 +150,64 @@ def test_the_driver_stops_its_robot_when_the_core_is_killed(tmp_path):
     eventually(lambda: not is_running(int((tmp_path / "started").read_text())))
     with pytest.raises(RunError, match="died"):
         rig.close()
+
+
+def test_a_driver_that_hangs_is_ended_and_stops_its_robot_when_the_core_is_killed(tmp_path):
+    body = f"{LOGGING}{THEN_READ}if (HERE / 'fail').exists(): time.sleep(1000)"
+    rig = Rig(Settings(robot=variant_driver(tmp_path, body)), out=tmp_path / "run")
+    (tmp_path / "fail").touch()
+    eventually(lambda: rig.state.cause)
+    os.kill(rig.core.pid, signal.SIGKILL)
+    eventually((tmp_path / "stopped").exists)
+    eventually(lambda: not is_running(int((tmp_path / "started").read_text())))
+    with pytest.raises(RunError):
+        rig.close()
+
+
+def test_a_velocity_arm_that_runs_away_is_left_to_its_own_brake(tmp_path):
+    body = LOGGING + "def write(self, command): super().write(command + (HERE / 'fail').exists() * 0.5)"
+    with lab_with(variant_driver(tmp_path, body, "VelocityArm")) as lab:
+        (tmp_path / "fail").touch()
+        rows = lab.run(0.3)
+        assert rows.cause[-1] == Cause.DISOBEYED
+        assert np.ptp(rows.q, axis=0).max() < 0.07
+        assert (tmp_path / "stopped").exists()
+
+
+def test_a_slow_stop_keeps_the_real_cause_and_a_failed_one_is_an_error(tmp_path):
+    body = f"{THEN_READ}if (HERE / 'fail').exists(): raise UserStopError('Release it.')\n"
+    body += "def stop(self):\n    time.sleep(0.5)\n"
+    body += "    if not (HERE / 'fail').exists(): raise RobotError('No brake.')"
+    rig = Rig(Settings(robot=variant_driver(tmp_path, body)), out=tmp_path / "run")
+    (tmp_path / "fail").touch()
+    state = rig.sleep(0.3)
+    assert (state.cause, state.explanation.endswith("Release it.")) == ("user_stop", True)
+    rig.sleep(0.5)
+    (tmp_path / "fail").unlink()
+    rig.hold()
+    with pytest.raises(RunError, match=r"MAY STILL BE MOVING.*No brake"):
+        rig.close()
+
+
+def test_a_stop_during_a_recovery_hands_the_robot_back(tmp_path):
+    body = f"{THEN_READ}if (HERE / 'fail').exists(): raise RobotError('Hot.')\n"
+    body += "def start(self): (HERE / 'stopped').unlink(missing_ok=True); time.sleep(0.7)\n"
+    body += "def stop(self): (HERE / 'stopped').touch()"
+    with Rig(Settings(robot=variant_driver(tmp_path, body)), out=tmp_path / "run") as rig:
+        (tmp_path / "fail").touch()
+        eventually((tmp_path / "stopped").exists)
+        (tmp_path / "fail").unlink()
+        with ThreadPoolExecutor(1) as thread:
+            resuming = thread.submit(rig.resume)
+            eventually(lambda: not (tmp_path / "stopped").exists())
+            rig.stop()
+        assert "stands" in str(resuming.exception())
+        eventually((tmp_path / "stopped").exists)
+
+
+def test_a_copied_simulator_is_refused_for_a_robot_elsewhere():
+    with pytest.raises(InputError, match="simulated = False"):
+        connect_robot(Settings(robot=example_driver("TorqueArm", address="/dev/null")))
 
 
 def test_a_real_robot_is_stopped_when_no_command_comes(tmp_path):

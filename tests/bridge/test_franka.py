@@ -169,7 +169,7 @@ def test_the_user_stop_holds_until_it_is_released_and_the_arm_is_told_to_go_on()
         lab.run(1)
         franka.press_user_stop()
         assert lab.run(0.1).cause[-1] == Cause.USER_STOP
-        with pytest.raises(RobotError, match="Release its stop button"):
+        with pytest.raises(RobotError, match="Release the robot's stop button"):
             lab.robot.engage()
         franka.release_user_stop()
         assert modes(lab.run(0.1)) == [Mode.STOPPED]

@@ -165,7 +165,7 @@ def test_a_run_in_real_time_survives_a_reflex_and_the_user_stop_and_replays(driv
             rig.resume()
             franka.press_user_stop()
             eventually(lambda: rig.state.cause == "user_stop")
-            with pytest.raises(InputError, match="Release its stop button"):
+            with pytest.raises(InputError, match="Release the robot's stop button"):
                 rig.resume()
             franka.release_user_stop()
             assert rig.sleep(0.2).mode == "stopped"

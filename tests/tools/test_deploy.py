@@ -77,7 +77,7 @@ def test_the_service_leaves_the_robot_alone_until_commanded_and_after_each_clien
                 assert main(["stop", str(runs)]) == 0
                 assert (heard, list(runs.iterdir())) == ([], [runs / "endpoints.json"])
                 franka.press_user_stop()
-                with pytest.raises(RunError, match="Release its stop button"):
+                with pytest.raises(RunError, match="Release the robot's stop button"):
                     Rig.connect(runs, command=True)
                 franka.release_user_stop()
                 folders = []

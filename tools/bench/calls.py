@@ -5,7 +5,7 @@ from importlib.util import find_spec
 
 import numpy as np
 
-from nudgelab.policies.networks.dense import new_network
+from nudgelab.policies.networks.dense import Squash, new_network
 from nudgelab.policies.networks.export import to_onnx
 from nudgelab.rt_core.arm.arm import Arm
 from nudgelab.rt_core.arrays import Array
@@ -17,8 +17,8 @@ LARGE_NETWORK = (20, 128, 128, 10)
 
 
 def random_policy(sizes: tuple[int, ...]) -> Policy:
-    network = new_network(sizes, np.random.default_rng(0), bounded=True)
-    return Policy(to_onnx(network, np.zeros(sizes[0]), np.ones(sizes[0]), {}))
+    network = new_network(sizes, np.random.default_rng(0), outer=Squash.TANH)
+    return Policy(to_onnx([network], np.zeros(sizes[0]), np.ones(sizes[0]), {}))
 
 
 def dynamics(seconds: float) -> list[Measurement]:

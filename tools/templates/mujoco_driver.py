@@ -20,7 +20,7 @@ class TorqueArm(Driver):
     safe_state: SafeStateName = "hold"
     if_pc_dies = "The simulation stands still."
     paces_itself = False  # a real robot's `read` would wait for its next state
-    simulated = True
+    simulated = True  # REMOVE THIS for a real robot: it turns off the first run and the watchdog
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
@@ -32,6 +32,7 @@ class TorqueArm(Driver):
 
     def read(self, state: RobotState) -> None:
         state.q[:], state.dq[:] = self.data.qpos[self.joints], self.data.qvel[self.joints]
+        state.time = self.data.time
         # From a wrench sensor it would be self.arm.jacobian.T @ wrench, after self.arm.update(q, dq).
         state.torque[:] = self.pushed
 

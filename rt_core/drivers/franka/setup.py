@@ -32,7 +32,7 @@ def host_and_port(robot: Robot) -> tuple[str, int]:
 
 
 def on_loopback(robot: Robot) -> bool:
-    host, _ = host_and_port(robot)
+    host = (robot.address or "").strip().rpartition("//")[2].partition(":")[0]
     try:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:

@@ -84,7 +84,7 @@ _MODES = {
     RobotMode.MOVE: "It is moving under other control. End that motion in Desk.",
     RobotMode.GUIDING: "It is being guided with its own buttons. Let go of them, then resume.",
     RobotMode.REFLEX: "A reflex stopped it. Resume to clear the error.",
-    RobotMode.USER_STOPPED: "Release its stop button, then resume.",
+    RobotMode.USER_STOPPED: "Release the robot's stop button, then go on.",
     RobotMode.RECOVERING: "It is recovering from an error. Wait a moment, then resume.",
 }
 _SAFETY = "One of its safety functions is active. See the safety settings (Watchman) in Desk."

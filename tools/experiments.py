@@ -1,0 +1,96 @@
+"""What every `nudgelab simulate METHOD` shares: running the seeds, the table and the stored results."""
+
+import json
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from rich import box
+from rich.table import Table
+from threadpoolctl import threadpool_limits
+
+from nudgelab.bridge.progress import compile_progress
+from nudgelab.policies.experiment import Outcome, Results, compare, mean_and_error, summary
+from nudgelab.rt_core.errors import InputError
+from nudgelab.tools.figures import PALETTE, save
+from nudgelab.tools.terminal import console, new_run_folder, progress_bar
+
+RESULTS_FORMAT = 1
+RESULTS, FIGURE = "results.json", "results.png"
+
+
+def run_experiment(
+    name: str,
+    run: Callable[[str, int], Outcome],
+    methods: Sequence[str],
+    seeds: range,
+    settings: Mapping[str, Any],
+    draw: Callable[[Results], Figure],
+    out: Path | None,
+    *,
+    as_json: bool,
+) -> None:
+    """Results and their figure go to `out`; without one to a new folder, or nowhere with `as_json`."""
+    out = out or (None if as_json else new_run_folder(name))
+    if out and (out / RESULTS).exists():
+        raise InputError(f"{out} already holds results. Choose another folder.")
+    if out:
+        out.mkdir(parents=True, exist_ok=True)
+    with compile_progress(name), progress_bar("Simulating") as report, threadpool_limits(1):
+        results = compare(run, methods, seeds, report)
+    settings = {**settings, "seeds": len(seeds), "first_seed": seeds[0]}
+    rows = [row | settings for row in summary(results)]
+    if out:
+        runs = [
+            {"method": method, "seed": seed, **outcome.metrics}
+            | {"curves": {key: curve.tolist() for key, curve in outcome.curves.items()}}
+            for method, outcomes in results.items()
+            for seed, outcome in zip(seeds, outcomes, strict=True)
+        ]
+        stored = {"format": RESULTS_FORMAT, "experiment": name, "summary": rows, "runs": runs}
+        (out / RESULTS).write_text(json.dumps(stored))
+        save(draw(results), out / FIGURE)
+    if as_json:
+        print(json.dumps(rows, indent=1))
+        return
+    print(
+        "Simulated: " + ", ".join(f"{key.replace('_', ' ')} {value}" for key, value in settings.items()) + "."
+    )
+    table = Table("metric", "method", box=box.SIMPLE_HEAD, pad_edge=False)
+    for heading in ("mean", "± sem", f"less {methods[0]}", "± sem"):
+        table.add_column(heading, justify="right")
+    for row in rows:
+        figures = [f"{row[key]:.3f}" for key in ("mean", "sem", "difference", "difference_sem")]
+        first = row["method"] == methods[0]
+        table.add_row(row["metric"] * first, row["method"], *figures[: 2 if first else 4])
+    console().print(table)
+    print(f"The figure and each seed's results are in {out}.")
+
+
+def draw_curves(
+    panel: Axes, results: Results, curve: str, colours: Sequence[str], smoothing: int = 1
+) -> None:
+    """Each method's mean and standard error. `colours` lists all methods in their fixed order."""
+    for method, outcomes in results.items():
+        values = np.array([outcome.curves[curve] for outcome in outcomes])
+        sums, counts = np.cumsum(values, axis=1), np.minimum(np.arange(values.shape[1]) + 1, smoothing)
+        mean, error = mean_and_error((sums - np.pad(sums, ((0, 0), (smoothing, 0)))[:, :-smoothing]) / counts)
+        x, colour = np.arange(1, len(mean) + 1), PALETTE[list(colours).index(method)]
+        panel.plot(x, mean, color=colour, label=method, linewidth=1.4)
+        panel.fill_between(x, mean - error, mean + error, color=colour, alpha=0.15, linewidth=0)
+
+
+def draw_bars(panel: Axes, results: Results, metric: str, colours: Sequence[str]) -> None:
+    means, errors = zip(
+        *(mean_and_error([each.metrics[metric] for each in outcomes]) for outcomes in results.values()),
+        strict=True,
+    )
+    bars = panel.barh(
+        list(results), means, xerr=errors, color=[PALETTE[list(colours).index(name)] for name in results]
+    )
+    panel.bar_label(bars, fmt="%.3g", padding=3, fontsize="small")
+    panel.margins(x=0.15)
+    panel.invert_yaxis()

@@ -1,0 +1,1 @@
+"""LIMIT on a rig and at the command line."""
