@@ -120,6 +120,27 @@ class EndInteraction(Owned):
     pass
 
 
+class Replan(Owned):
+    """A second frame holds rows of the trajectory's time and q, as little-endian float64."""
+
+    spacing: Annotated[float, Meta(ge=0.01, le=60)]
+
+
+class Pushes(Owned):
+    since: Annotated[int, Meta(ge=0)]
+    wait: Annotated[float, Meta(ge=0, le=1)] = 0.0
+    until_contact: bool = False
+
+
+class Note(Owned):
+    name: settings.Name
+    details: dict[str, Any] = {}
+
+
+class Setup(Request):
+    pass
+
+
 class Advance(Owned):
     seconds: Seconds
     until_idle: bool = False
@@ -144,7 +165,7 @@ class SimulateFault(Owned):
 AnyRequest = (
     Hello | Status | Stop | Track | Acquire | Heartbeat | Release | Hold | Resume | Tare | Guide | Gains
     | Move | Follow | Policy | Hidden | Advance | SimulatePushes | SimulateGrip | SimulateFault
-    | BeginInteraction | EndInteraction
+    | BeginInteraction | EndInteraction | Replan | Pushes | Note | Setup
 )  # fmt: skip
 
 _decoder = msgspec.json.Decoder(AnyRequest)

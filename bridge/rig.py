@@ -21,6 +21,7 @@ from nudgelab.bridge.launcher import CoreProcess, Trial
 from nudgelab.bridge.rig_file import load_rig
 from nudgelab.bridge.state import State
 from nudgelab.bridge.tables import TableSource, load_table
+from nudgelab.rt_core.arrays import Array
 from nudgelab.rt_core.errors import InputError, RunError, suggestion
 from nudgelab.rt_core.paths.table import PUSH_COLUMNS, TRAJECTORY_COLUMNS
 from nudgelab.rt_core.realtime import Granted
@@ -108,6 +109,27 @@ class Rig:
         start_at = None if start_at is None else _numbers(start_at, "start_at")[0]
         request = messages.Follow(tuple(table.columns), table.name, deformation, start_at)
         return float(self._command_and_note(request, table.to_bytes())["seconds"])
+
+    def replan(self, points: ArrayLike, spacing: float) -> None:
+        """Replace the rest of the running trajectory by rows of (its time, q), `spacing` seconds apart."""
+        self._connection.command(messages.Replan(spacing), np.asarray(points, "<f8").tobytes())
+
+    def pushes(self, since: int, wait: float = 0.0, *, until_contact: bool = False) -> tuple[Array, int]:
+        """After `wait` seconds, rows of (plan_t, seconds, q, torque) from that tick on, and the next tick.
+
+        With `until_contact` the rows start at a push, and come as soon as it does.
+        """
+        reply = self._connection.command(messages.Pushes(since, wait, until_contact))
+        return np.array(reply["rows"], float).reshape(-1, 2 + 2 * self.info["joints"]), reply["next"]
+
+    def note(self, name: str, **details: Any) -> None:
+        """Put an event of your own into the recording."""
+        self._connection.command(messages.Note(name, details))
+
+    def setup(self) -> tuple[Settings, str]:
+        """The rig's settings and its arm's URDF."""
+        reply = self._connection.ask(messages.Setup())
+        return msgspec.convert(reply["rig"], Settings), reply["urdf"]
 
     def move_to(self, q: ArrayLike) -> None:
         self._connection.command(messages.Move(_numbers(q, "q")))

@@ -3,7 +3,7 @@
 import re
 import tomllib
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 from msgspec import inspect
@@ -12,27 +12,37 @@ from msgspec.structs import replace
 from nudgelab.rt_core.arm.catalogue import HOMES
 from nudgelab.rt_core.errors import InputError, suggestion
 from nudgelab.rt_core.files import read_text
-from nudgelab.rt_core.settings import Settings, check_driver
+from nudgelab.rt_core.settings import Robot, Settings, check_driver
 
 MAX_RIG_BYTES = 1_000_000
+_TOP = "the file"
+
+Content = TypeVar("Content")
 
 
 def load_rig(path: Path) -> Settings:
     """Paths in the file count from its folder."""
+    settings = load_toml(path, Settings)
+    try:
+        check_driver(settings.robot.driver)
+    except InputError as error:
+        raise InputError(f"{path.name}: {error}") from None
+    return _anchored(settings, path.resolve().parent)
+
+
+def load_toml(path: Path, kind: type[Content]) -> Content:
     try:
         content = tomllib.loads(read_text(path, MAX_RIG_BYTES))
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path.name} is not valid TOML: {error}.") from None
     try:
-        _check_names(content, inspect.type_info(Settings), "the file")
-        settings = msgspec.convert(content, Settings)
-        check_driver(settings.robot.driver)
+        _check_names(content, inspect.type_info(kind), _TOP)
+        return msgspec.convert(content, kind)
     except InputError as error:
         raise InputError(f"{path.name}: {error}") from None
     except msgspec.ValidationError as error:
         problem, _, place = str(error).replace("`", "").partition(" - at $.")
         raise InputError(f"{path.name}: {re.sub(r'^([a-z]+)[.]', _bracketed, place)}: {problem}.") from None
-    return _anchored(settings, path.resolve().parent)
 
 
 def _bracketed(section: re.Match[str]) -> str:
@@ -57,26 +67,29 @@ def _check_names(content: Any, kind: inspect.Type, place: str) -> None:
         fields = {field.name: field.type for field in kind.fields}
         for key, value in content.items():
             if key in fields:
-                _check_names(value, fields[key], f"[{key}]" if kind.cls is Settings else f"{place} {key}")
+                _check_names(value, fields[key], f"[{key}]" if place == _TOP else f"{place} {key}")
             elif key != kind.tag_field:
                 raise InputError(f'{place} has no key "{key}". {suggestion(key, fields)}')
 
 
-def _beside(folder: Path, plugin: str) -> str:
+def beside(folder: Path, plugin: str) -> str:
     source, _, name = plugin.rpartition(":")
     file = folder / (source if source.endswith(".py") else f"{source}.py")
     return f"{file}:{name}" if source.endswith(".py") or (source and file.exists()) else plugin
 
 
-def _anchored(settings: Settings, folder: Path) -> Settings:
-    robot, control, network = settings.robot, settings.control, settings.network
+def anchored_robot(robot: Robot, folder: Path) -> Robot:
     if robot.model.lower() in HOMES:
         robot = replace(robot, model=robot.model.lower())
     elif Path(robot.model).suffix or (folder / robot.model).exists():
         robot = replace(robot, model=str(folder / robot.model))
-    robot = replace(robot, driver=_beside(folder, robot.driver))
+    return replace(robot, driver=beside(folder, robot.driver))
+
+
+def _anchored(settings: Settings, folder: Path) -> Settings:
+    robot, control, network = anchored_robot(settings.robot, folder), settings.control, settings.network
     if control.law:
-        control = replace(control, law=_beside(folder, control.law))
+        control = replace(control, law=beside(folder, control.law))
     if network.keys:
         network = replace(network, keys=str(folder / network.keys))
     return replace(settings, robot=robot, control=control, network=network)

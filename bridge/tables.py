@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from itertools import islice
 from operator import itemgetter
 from pathlib import Path
+from types import MappingProxyType
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,6 +21,7 @@ MAX_TABLE_BYTES = 1_000_000_000
 HEADER_WITHIN = 100  # lines
 
 TableSource = str | Path | Mapping[str, ArrayLike] | Table
+Words = Mapping[str, Mapping[str, float]]
 
 _SEPARATORS = ",;\t| "
 _HEADING = re.compile(r"[#\s]*(?P<name>.*?)\s*(?:[(\[](?P<unit>.*)[)\]])?\s*", re.DOTALL)
@@ -27,8 +29,11 @@ _REMARK = re.compile(r"#(?![A-Z/0]+[!?]|N/A|#)")  # not a spreadsheet's #VALUE!,
 _SI_UNITS = {"", "-", "s", "sec", "seconds", "m", "rad", "radians", "n", "nm"}
 
 
-def load_table(source: TableSource, wanted: re.Pattern[str]) -> Table:
-    """The columns whose names match `wanted`, from a file or from a mapping of names to arrays."""
+def load_table(source: TableSource, wanted: re.Pattern[str], words: Words = MappingProxyType({})) -> Table:
+    """The columns whose names match `wanted`, from a file or from a mapping of names to arrays.
+
+    `words` gives, by column, the numbers that lower-case text stands for; "" is an empty cell.
+    """
     if isinstance(source, Table):
         return source
     if isinstance(source, Mapping):
@@ -40,7 +45,7 @@ def load_table(source: TableSource, wanted: re.Pattern[str]) -> Table:
         try:
             skipped, separator, header = _find_header(file, wanted, path.name)
             places = _places(header, wanted, path.name)
-            values = _read_rows(_rows(file, separator, skipped), places, len(header), path.name)
+            values = _read_rows(_rows(file, separator, skipped), places, len(header), path.name, words)
         except csv.Error as error:
             raise InputError(f"{path.name} is not a CSV table: {error}.") from None
     return Table(path.name, ["row", *places], np.frombuffer(values).reshape(-1, len(places) + 1))
@@ -110,7 +115,7 @@ def _places(header: list[str], wanted: re.Pattern[str], name: str) -> dict[str, 
 
 
 def _read_rows(
-    rows: Iterator[tuple[int, list[str]]], places: dict[str, int], width: int, name: str
+    rows: Iterator[tuple[int, list[str]]], places: dict[str, int], width: int, name: str, words: Words
 ) -> "array[float]":
     values, pick = array("d"), itemgetter(*places.values())
     first_with: dict[str, int] = {}
@@ -131,7 +136,7 @@ def _read_rows(
             ):
                 continue  # a row of units
             numbers = [
-                _spelled(cell, f"{name}, row {number}: {column}")
+                _spelled(cell, f"{name}, row {number}: {column}", words.get(column, {}))
                 for column, cell in zip(places, picked, strict=True)
             ]
             if "," in "".join(picked):
@@ -149,10 +154,11 @@ def _read_rows(
     return values
 
 
-def _spelled(cell: str, place: str) -> float:
+def _spelled(cell: str, place: str, words: Mapping[str, float]) -> float:
+    if (word := cell.strip().lower()) in words:
+        return words[word]
     try:
         return float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
     except ValueError:
-        raise InputError(
-            f"{place} is {repr(cell[:40]) if cell.strip() else 'empty'}, not a number."
-        ) from None
+        known = "".join(f", {each}" for each in words if each)
+        raise InputError(f"{place} is {repr(cell[:40]) if word else 'empty'}, not a number{known}.") from None

@@ -1,17 +1,19 @@
 """Comparing methods against simulated people: the same seeds for each, and their mean and standard error."""
 
-import os
-from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
 
 import numpy as np
+from joblib import Parallel, delayed
+from threadpoolctl import threadpool_limits
 
 from nudgelab.rt_core.arrays import Array
 from nudgelab.rt_core.errors import InputError, suggestion
 
-MOST_SEEDS = 10_000
+WORTH_WORKERS = 4.0  # s of work
 
 
 @dataclass(frozen=True)
@@ -31,31 +33,44 @@ def chosen_methods(methods: Sequence[str], known: Sequence[str]) -> list[str]:
     return list(dict.fromkeys(methods or known))
 
 
-def seed_range(count: int, first: int) -> range:
-    if not (1 <= count <= MOST_SEEDS and first >= 0):
-        raise InputError(
-            f"An experiment takes 1 to {MOST_SEEDS:,} seeds, and a first one that is not negative."
-        )
-    return range(first, first + count)
-
-
 def compare(
     run: Callable[[str, int], Outcome],
     methods: Sequence[str],
     seeds: Sequence[int],
     progress: Callable[[int, int], None] = lambda _done, _all: None,
+    *,
+    always_parallel: bool = False,
 ) -> Results:
-    """Runs share the CPUs, since their kernels release the GIL."""
+    """The first seed runs here, which compiles the kernels once and shows whether workers are worth starting.
+
+    The rest go to joblib's backend. Every run has one BLAS thread, so where it runs does not change it.
+    """
     results: Results = {method: [] for method in methods}
     jobs = [(method, seed) for seed in seeds for method in methods]
-    threads = ThreadPoolExecutor(min(len(os.sched_getaffinity(0)), 4))
-    try:
-        for done, outcome in enumerate(threads.map(lambda job: run(*job), jobs)):
+
+    def outcomes() -> Iterator[Outcome]:
+        began = time.monotonic()
+        yield from (run(*job) for job in jobs[: len(methods)])
+        long = always_parallel or (time.monotonic() - began) * (len(seeds) - 1) > WORTH_WORKERS
+        yield from Parallel(-1 if long else 1, return_as="generator")(
+            delayed(_with_one_thread)(run, *job) for job in jobs[len(methods) :]
+        )
+
+    with threadpool_limits(1):
+        for done, outcome in enumerate(outcomes()):
             results[jobs[done][0]].append(outcome)
             progress(done + 1, len(jobs))
-    finally:
-        threads.shutdown(cancel_futures=True)
     return results
+
+
+def _with_one_thread(run: Callable[[str, int], Outcome], method: str, seed: int) -> Outcome:
+    _limit_threads()
+    return run(method, seed)
+
+
+@cache
+def _limit_threads() -> None:
+    threadpool_limits(1)
 
 
 def mean_and_error(values: Sequence[Any] | Array) -> tuple[Any, Any]:

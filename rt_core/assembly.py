@@ -31,7 +31,7 @@ GENTLE_JOINT_SPEED = 0.5  # rad/s
 BRAKED_SHARE = 0.8
 
 
-def _padded(values: Array | tuple[float, ...], fill: float = 0.0) -> Array:
+def padded(values: Array | tuple[float, ...], fill: float = 0.0) -> Array:
     return np.pad(np.asarray(values, float), (0, LANES - len(values)), constant_values=fill)
 
 
@@ -60,23 +60,23 @@ def impedance_gains(envelope: Envelope, control: Control, impedance: str) -> Cel
     gains = cell[0]
     gains.damping_ratio, gains.custom = control.damping_ratio, float(impedance == "custom")
     if impedance == "cartesian":
-        gains.hand = _padded((control.translation_stiffness,) * 3 + (control.rotation_stiffness,) * 3)
+        gains.hand = padded((control.translation_stiffness,) * 3 + (control.rotation_stiffness,) * 3)
         gains.nullspace = control.nullspace_stiffness
     else:
-        gains.joint = _padded(stiffness)
+        gains.joint = padded(stiffness)
     return cell
 
 
 def guiding_gains(envelope: Envelope, locked: Collection[Axis]) -> Cell[Gains]:
     cell = Gains.cell()
     gains = cell[0]
-    gains.joint, gains.damping_ratio = _padded(_stiffness(envelope, SAFE_STIFFNESS)), GUIDE_DAMPING_RATIO
-    gains.lock = _padded(np.multiply(LOCK_STIFFNESS, [axis in locked for axis in get_args(Axis)]))
+    gains.joint, gains.damping_ratio = padded(_stiffness(envelope, SAFE_STIFFNESS)), GUIDE_DAMPING_RATIO
+    gains.lock = padded(np.multiply(LOCK_STIFFNESS, [axis in locked for axis in get_args(Axis)]))
     return cell
 
 
 def _set_fence(fence: Fence, low: Array, high: Array) -> None:
-    fence.low, fence.high = _padded(low, -np.inf), _padded(high, np.inf)
+    fence.low, fence.high = padded(low, -np.inf), padded(high, np.inf)
     fence.closed_low[:], fence.closed_high[:] = -np.inf, np.inf
     fence.braking[:] = FENCE_BRAKING
 
@@ -97,8 +97,8 @@ def _set_limits(limits: Limits, envelope: Envelope) -> None:
     _set_fence(limits.joints, envelope.soft_lower, envelope.soft_upper)
     _keep_makers_braking(limits.joints, envelope)
     _set_fence(limits.workspace, envelope.box_low, envelope.box_high)
-    limits.joint_speed, limits.torque = _padded(envelope.joint_speed, 1.0), _padded(envelope.torque)
-    limits.rated_torque = _padded(envelope.rating)
+    limits.joint_speed, limits.torque = padded(envelope.joint_speed, 1.0), padded(envelope.torque)
+    limits.rated_torque = padded(envelope.rating)
     limits.gentle_joint_speed = np.minimum(limits.joint_speed / 2, GENTLE_JOINT_SPEED)
     limits.torque_rate, limits.spring_energy = safety.torque_rate, safety.spring_energy
     limits.drive_force, limits.hand_speed = DRIVE_SHARE * safety.hand_force, safety.hand_speed
@@ -111,15 +111,15 @@ def set_up_control(state: ControlState, envelope: Envelope, settings: Settings, 
     _set_limits(state.limits, envelope)
     state.plan.joints, state.plan.file_time = envelope.arm.joints, math.nan
 
-    state.person.threshold = _padded(contact_thresholds(envelope, settings), 1.0)
+    state.person.threshold = padded(contact_thresholds(envelope, settings), 1.0)
     state.person.smoothing = -math.expm1(-2 * math.pi * settings.contact.cutoff * state.period)
 
     bend = settings.deformation
     state.deformation.duration, state.deformation.joint_gain = bend.duration, bend.joint
-    state.deformation.hand_gain = _padded((bend.translation,) * 3 + (bend.rotation,) * 3)
+    state.deformation.hand_gain = padded((bend.translation,) * 3 + (bend.rotation,) * 3)
 
     schedule = state.gains
-    schedule.safe.joint, schedule.safe.damping_ratio = _padded(_stiffness(envelope, SAFE_STIFFNESS)), 1.0
+    schedule.safe.joint, schedule.safe.damping_ratio = padded(_stiffness(envelope, SAFE_STIFFNESS)), 1.0
     schedule.present = schedule.start = schedule.safe
     schedule.target = gains[0]
 
@@ -138,15 +138,15 @@ def set_up_simulator(simulator: SimulatedArm, envelope: Envelope, simulation: Si
     )
     if fault := envelope.overloaded(start[None]):
         raise InputError(f"At its start, {fault[1]}")
-    simulator.q, simulator.lower, simulator.upper = _padded(start), _padded(arm.lower), _padded(arm.upper)
+    simulator.q, simulator.lower, simulator.upper = padded(start), padded(arm.lower), padded(arm.upper)
     simulator.model = arm.model
     for link in simulator.model.links[: arm.joints]:
         error = 1.0 + simulation.model_error * random.uniform(-1, 1)
         link.mass *= error
         link.inertia *= error
     typical = _faint_torque(envelope)
-    simulator.dry_friction = simulator.viscous_friction = _padded(simulation.friction * 0.35 * typical)
-    simulator.torque_bias = _padded(simulation.noise * typical * random.uniform(-0.8, 0.8, arm.joints))
-    simulator.torque_noise = _padded(simulation.noise * 0.1 * typical)
+    simulator.dry_friction = simulator.viscous_friction = padded(simulation.friction * 0.35 * typical)
+    simulator.torque_bias = padded(simulation.noise * typical * random.uniform(-0.8, 0.8, arm.joints))
+    simulator.torque_noise = padded(simulation.noise * 0.1 * typical)
     simulator.position_noise, simulator.velocity_noise = simulation.noise * 1e-5, simulation.noise * 1e-3
     seed_from(simulator.random, random)

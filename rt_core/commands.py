@@ -1,13 +1,15 @@
 """What the loop can be told, and how it takes each command, whole, between two ticks."""
 
+import math
 from enum import IntEnum
 
 from nudgelab.rt_core.compiled.jit import step
+from nudgelab.rt_core.compiled.lanes import load, store
 from nudgelab.rt_core.compiled.memory import acquire, adopt, copy_floats, floats_of, release
-from nudgelab.rt_core.control.deformation import Space
+from nudgelab.rt_core.control.deformation import Space, clear
 from nudgelab.rt_core.control.gains import blend_to
 from nudgelab.rt_core.control.modes import enter, stop
-from nudgelab.rt_core.control.plan import load_plan
+from nudgelab.rt_core.control.plan import load_plan, swap_plan
 from nudgelab.rt_core.control.state import ControlState
 from nudgelab.rt_core.core import COMMAND_SLOTS, CommandSlot, Core
 from nudgelab.rt_core.drivers.touch import load_pushes
@@ -35,6 +37,7 @@ class Kind(IntEnum):
     FAULT = 12  # seconds of frozen state, and of NaN
     HIDDEN = 13  # the hidden values
     TRACK = 14  # the pose of a tracked hand
+    REPLAN = 15  # the seconds between points; the plan
 
 
 class Refusal(IntEnum):
@@ -43,6 +46,7 @@ class Refusal(IntEnum):
     BLIND = 2
     STARTING = 3
     BUSY = 4
+    NO_PLAN = 5
 
 
 REFUSALS = {
@@ -50,6 +54,7 @@ REFUSALS = {
     Refusal.BLIND: "The robot's state is still stale or not finite, so the arm stays stopped.",
     Refusal.STARTING: "The force bias is being measured. Try again in a moment.",
     Refusal.BUSY: "The force bias can only be measured while the arm holds still. Send hold first.",
+    Refusal.NO_PLAN: "No trajectory is under way, so there is none to replace.",
 }
 
 
@@ -83,6 +88,18 @@ def _change_motion(state: ControlState, command: CommandSlot) -> None:
 
 
 @step
+def _replan(state: ControlState, command: CommandSlot) -> Refusal:
+    """The reference keeps its place and velocity, and drifts onto the new plan, which absorbs any bend."""
+    if not state.plan.unfinished or math.isnan(state.plan.file_time):
+        return Refusal.NO_PLAN
+    velocity = swap_plan(state.plan, command.payload, command.values[0], state.period)
+    if state.mode == Mode.FOLLOW:
+        store(state.reference.drift, load(state.reference.dq) - velocity)
+        clear(state.deformation)
+    return Refusal.NONE
+
+
+@step
 def _apply(core: Core, command: CommandSlot) -> Refusal:
     state, touch, kind = core.control, core.simulator.touch, command.kind
     if kind == Kind.STOP:
@@ -101,6 +118,8 @@ def _apply(core: Core, command: CommandSlot) -> Refusal:
     elif kind == Kind.SIGNAL:
         copy_floats(command.values, core.emitter.wiring.signal)
         core.emitter.age = 0.0
+    elif kind == Kind.REPLAN:
+        return _replan(state, command)
     elif kind == Kind.TRACK:
         take_pose(core.tracker, state, command.values)
     elif kind == Kind.PUSH:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from msgspec.structs import replace
 
+from nudgelab.rt_core.arrays import Array, numbered
 from nudgelab.rt_core.assembly import (
     guiding_gains,
     impedance_gains,
@@ -19,13 +20,14 @@ from nudgelab.rt_core.compiled.records import Cell, as_floats
 from nudgelab.rt_core.control.deformation import Space
 from nudgelab.rt_core.control.gains import Gains
 from nudgelab.rt_core.control.law import CompiledLaw
-from nudgelab.rt_core.control.plan import plan_points
+from nudgelab.rt_core.control.plan import moving_points, plan_points
 from nudgelab.rt_core.drivers.interface import BUILT_IN, Traits
 from nudgelab.rt_core.drivers.rehearsal import Rehearsal
 from nudgelab.rt_core.envelope import Envelope
 from nudgelab.rt_core.errors import InputError
 from nudgelab.rt_core.machine import Command, Machine
 from nudgelab.rt_core.paths.table import Table
+from nudgelab.rt_core.paths.timing import shortest_times
 from nudgelab.rt_core.paths.trajectory import Prepared, prepare
 from nudgelab.rt_core.plugins import load_object
 from nudgelab.rt_core.row import columns, recorded_fields
@@ -33,6 +35,8 @@ from nudgelab.rt_core.settings import Axis, BendSpace, Control, Settings
 from nudgelab.rt_core.signals.outputs import configure_outputs
 from nudgelab.rt_core.signals.signaller import Signaller
 from nudgelab.rt_core.status import Cause, Mode
+
+MOST_REPLAN_POINTS = 1000
 
 
 class Controller:
@@ -60,6 +64,8 @@ class Controller:
             state.body.dynamics.frames.hand.rotation = np.eye(3)
         self.outputs = configure_outputs(core.outputs, settings.outputs, self.period)
         self.columns = columns(self.joints, self.outputs, recorded_fields(linked=settings.robot.linked))
+        names = ["plan_t", "t", *numbered("q", self.joints), *numbered("tau_human", self.joints)]
+        self._push_columns = np.array([self.columns[name] for name in names])
         self.signaller = Signaller(self.machine, self.joints, settings.policy.state)
         self.rehearsal = Rehearsal(self.machine, self.envelope.arm.joints)
         if name := settings.control.law:
@@ -104,6 +110,41 @@ class Controller:
         self.machine.submit(Command(Kind.FOLLOW, space, gains, plan.points))
         self._cartesian_plan = plan.cartesian
         return plan
+
+    def replan(self, points: Array, spacing: float) -> None:
+        """Replace the rest of the running trajectory by rows of (its time, q), `spacing` seconds apart."""
+        envelope, t, q = self.envelope, points[:, 0], points[:, 1:]
+        if (
+            q.shape[1] != self.joints
+            or not 2 <= len(q) <= MOST_REPLAN_POINTS
+            or not (np.diff(t) > 0).all()
+            or np.isinf(t).any()
+        ):
+            raise InputError(
+                f"A new plan has 2 to {MOST_REPLAN_POINTS} rows of rising t and {self.joints} joints."
+            )
+        if (
+            fault := envelope.outside_range(q)
+            or envelope.overloaded(q)
+            or envelope.outside_workspace(hand := envelope.arm.hand_path(q))
+        ):
+            raise InputError(f"In the new plan, {fault[1]}")
+        if shortest_times(envelope, np.diff(q, axis=0), np.diff(hand, axis=0)).max() > spacing:
+            raise InputError("The new plan is too fast for the speed limits.")
+        payload = moving_points(np.clip(q, envelope.soft_lower, envelope.soft_upper), t)
+        self.machine.submit(Command(Kind.REPLAN, values=np.array([spacing]), payload=payload))
+
+    def pushes(self, since: int) -> tuple[Array, int]:
+        """Rows of (plan_t, seconds, q, torque) from that tick on, and the next tick to ask for.
+
+        The torque is zero unless a person touches an arm that is following.
+        """
+        rows, at = self.machine.since(since), self.columns
+        following = (rows[:, at["mode"]] == Mode.FOLLOW) & ~np.isnan(rows[:, at["plan_t"]])
+        pushes = np.nan_to_num(rows.take(self._push_columns, axis=1), copy=False)
+        pushes[:, 1] = self.period
+        pushes[:, 2 + self.joints :] *= (following * rows[:, at["contact"]])[:, None]
+        return pushes, int(rows[-1, at["tick"]]) + 1 if len(rows) else since
 
     def move_to(self, q: Sequence[float] | None = None) -> None:
         """Travel gently to joint positions; by default, home."""

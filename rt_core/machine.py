@@ -14,7 +14,7 @@ from nudgelab.rt_core.arrays import Array
 from nudgelab.rt_core.commands import REFUSALS, Kind, Refusal
 from nudgelab.rt_core.compiled.memory import point_at
 from nudgelab.rt_core.compiled.ring import RingReader, advance, count
-from nudgelab.rt_core.core import COMMAND_SLOTS, COMMAND_VALUES, Core
+from nudgelab.rt_core.core import COMMAND_SLOTS, Core
 from nudgelab.rt_core.errors import InputError, RunError
 from nudgelab.rt_core.loop import run
 from nudgelab.rt_core.realtime import Granted, claim_realtime
@@ -22,7 +22,13 @@ from nudgelab.rt_core.settings import Loop
 
 ANSWER_TIMEOUT = 2.0  # s
 _MOTIONS = (Kind.HOLD, Kind.RESUME, Kind.TARE, Kind.GUIDE, Kind.FOLLOW, Kind.MOVE)
-_PAYLOAD_HOLDERS = {Kind.FOLLOW: "plan", Kind.MOVE: "plan", Kind.POLICY: "network", Kind.PUSH: "pushes"}
+_PAYLOAD_HOLDERS = {
+    Kind.FOLLOW: "plan",
+    Kind.MOVE: "plan",
+    Kind.REPLAN: "plan",
+    Kind.POLICY: "network",
+    Kind.PUSH: "pushes",
+}
 
 
 @dataclass(frozen=True)
@@ -88,6 +94,10 @@ class Machine:
         """The rows since the last call, as floats."""
         return _floats(self._rows.drain())
 
+    def since(self, tick: int) -> Array:
+        """The rows from that tick on, as floats, as far as the ring still has them."""
+        return _floats(self._rows.since(tick))
+
     def newest(self) -> Any:
         """The last tick's `Row`, in an array of one."""
         return self._rows.newest()
@@ -101,7 +111,7 @@ class Machine:
                 raise InputError("A stop arrived after this request, and stands.")
             slot = self.core.commands[self._sent[0] % COMMAND_SLOTS]
             slot.kind, slot.option = command.kind, command.option
-            slot.values = np.pad(command.values, (0, COMMAND_VALUES - len(command.values)))
+            slot.values[: len(command.values)], slot.values[len(command.values) :] = command.values, 0.0
             point_at(slot.payload, command.payload)
             self._in_use["sent"] = command.payload
             advance(self._sent)

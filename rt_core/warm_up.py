@@ -12,5 +12,6 @@ def warm_up(controller: Controller) -> None:
     controller.machine.advance(0)
     controller.machine.newest()
     envelope.arm.hand_path(envelope.home[None])
+    envelope.arm.gravity_path(envelope.home[None])
     solve_path(envelope, np.empty((0, 7)), envelope.home, oriented=False)
     compile_inference()

@@ -1,6 +1,7 @@
 """Fills the kernel cache before the tests start."""
 
 from nudgelab.bridge.emulation.franka import SimulatedFranka
+from nudgelab.policies.corrections import simulation as corrections
 from nudgelab.policies.limit import train_limit
 from nudgelab.policies.limit.simulation import Experiment
 from nudgelab.policies.limit.tasks import TASKS
@@ -13,4 +14,5 @@ warm_up(controller)
 controller.envelope.arm.update(controller.envelope.home, controller.envelope.home)
 train_limit(interactions=1)
 Experiment(TASKS["highway"], interactions=1).run("limit", 0)
+corrections.Experiment("cup").run("confident", 0)
 SimulatedFranka(port=0).close()

@@ -1,4 +1,4 @@
-"""`nudgelab demo`: a simulated person finds hidden goals by the lights, then pushes the arm off its path."""
+"""`nudgelab demo`: a simulated person finds goals by the lights, bends the arm's path, and teaches it."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,10 +8,14 @@ import numpy as np
 from nudgelab.bridge import InputError, Rig, State
 from nudgelab.bridge.launcher import require_unused
 from nudgelab.bridge.recording.reader import Recording
+from nudgelab.policies.corrections import CorrectionLearner, Task
+from nudgelab.policies.corrections.people import LOOK, Person
+from nudgelab.policies.corrections.task import Cup, Table
 from nudgelab.policies.limit.people import Reader
 from nudgelab.policies.limit.population import UNSTEADINESS
 from nudgelab.rt_core.arrays import Array
 from nudgelab.rt_core.settings import Settings, Simulation
+from nudgelab.tools.corrections.live import LiveCorrections, prepare_learner
 from nudgelab.tools.demo_figure import COLUMNS, Search, draw_demo, largest_bend
 from nudgelab.tools.limit.train import train_to_file
 from nudgelab.tools.live_view import FRAME_PERIOD, LiveView
@@ -22,12 +26,17 @@ from nudgelab.tools.terminal import new_run_folder, show_facts
 SHORTEST, LONGEST = 1.0, 3600.0  # s
 START = (0.0, -0.3, 0.0, -2.3, 0.0, 2.0, 0.785)  # the hand 0.46 m out and 0.45 m up
 GOALS_LOW, GOALS_HIGH = (0.32, -0.25), (0.6, 0.25)
-SEARCH_SHARE, SEARCH_TIME = 0.6, 4.0  # of the demo; s a goal
+SEARCH_SHARE, SEARCH_TIME = 0.6, 4.0  # of what precedes the teaching; s a goal
+TEACHING_TIME, TEACHES_FROM = 8.0, 20.0  # s of the demo; its least length for that part
+SWING = 0.9  # rad
 PERSON_SPEED = 0.2  # m/s
 PERSON_STIFFNESS = 1500.0  # N/m
 SETTLING = 1.5  # s allowed for letting go and for the bend to play out
 PUSH_FORCE, PUSH_TIME = 20.0, 1.0  # N upwards; s
 LOOP_RADIUS, LOOP_SPEED = 0.11, 0.06  # m; m/s
+
+LESSON = Task((Table(height=0.12), Cup()), duration=TEACHING_TIME - SETTLING)
+TRUE_WEIGHTS = {"table": 1.0}
 
 
 @dataclass
@@ -69,6 +78,29 @@ class _Show:
             state = self._frame("The arm follows a path; the simulated person pushes it up")
         return float(path["z"][0])
 
+    def teach(self, live: LiveCorrections, until: float) -> None:
+        """The person wants the hand low. The lights show how well the height and the tilt are understood."""
+        start = self.rig.state.q_ref
+        goal = start - np.eye(len(start))[0] * SWING * np.sign(start[0])
+        truth = CorrectionLearner(live.learner.task)
+        truth.set_weights(TRUE_WEIGHTS)
+        truth.plan(start, goal)
+        person, arm = Person("noisy", truth, self.random), truth.envelope.arm
+        live.signal_uncertainty()
+        live.start(start, goal)
+        state = self.rig.state
+        while state.t < until - LOOK / 2:
+            before, state = state, live.attend(LOOK)
+            state.raise_if_stopped()
+            self.view.show(
+                state, "The simulated person pushes down; the left light shows that the robot has understood"
+            )
+            if state.plan_t is not None and state.busy:
+                wrench = person.act(
+                    state.plan_t, state.q_ref, (state.q_ref - before.q_ref) / (state.t - before.t)
+                )
+                self.rig.simulation.push({"t": [0, 2 * LOOK], "tau": np.tile(wrench @ arm.jacobian, (2, 1))})
+
     def _frame(self, activity: str, goal: Array | None = None) -> State:
         state = self.rig.sleep(FRAME_PERIOD)
         state.raise_if_stopped()
@@ -93,7 +125,10 @@ def run_demo(seconds: float, out: Path | None, *, live: bool, fast: bool) -> Non
     require_unused(out)
     policy, figure = out / "policy.onnx", out / "demo.png"
     train_to_file(policy)
-    random = np.random.default_rng(1)
+    random, whole = np.random.default_rng(1), seconds
+    if teaches := seconds >= TEACHES_FROM:
+        seconds -= TEACHING_TIME
+        prepare_learner(LESSON, "confident").plan(START, START)  # compiles before the clock starts
     goals = random.uniform(GOALS_LOW, GOALS_HIGH, (max(int(seconds * SEARCH_SHARE / SEARCH_TIME), 1), 2))
     with Rig(Settings(simulation=Simulation(start=START)), out=out, fast=fast) as rig:
         print(describe_rig(rig), flush=True)
@@ -107,16 +142,27 @@ def run_demo(seconds: float, out: Path | None, *, live: bool, fast: bool) -> Non
                 )
                 for number, goal in enumerate(goals, 1)
             ]
-            height = show.follow_and_push(seconds)
+            height, taught = show.follow_and_push(seconds), {}
+            if teaches:
+                show.teach(live_corrections := LiveCorrections(rig, LESSON), whole)
+                weights = ", ".join(
+                    f"{name} {weight:.2f}" for name, weight in live_corrections.learner.weights.items()
+                )
+                taught = {
+                    "Teaching": f"{len(live_corrections.corrections)} push(es) gave the weights {weights}"
+                }
     recording = Recording(out)
     ticks = recording.table(*COLUMNS)
-    draw_demo(ticks, searches, height, figure, paced=not fast)
+    teaching = {name: values[ticks["t"] > seconds] for name, values in ticks.items()} if teaches else None
+    ticks = {name: values[ticks["t"] <= seconds] for name, values in ticks.items()}
+    draw_demo(ticks, searches, height, teaching, figure, paced=not fast)
     errors = [1000 * search.error for search in searches]
     show_facts(
         {
             "Goals": f"{len(errors)}; the simulated person ended {np.mean(errors):.0f} mm away on average, "
             f"{max(errors):.0f} at worst",
             "Push": f"{PUSH_FORCE:.0f} N bent the path by {100 * largest_bend(ticks, height):.1f} cm",
+            **taught,
             **summarise(recording, rig.info["joints"], fast=fast),
             "Policy": policy,
             "Figure": figure,

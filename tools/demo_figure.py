@@ -42,9 +42,18 @@ def largest_bend(ticks: Ticks, planned_height: float) -> float:
 
 
 def draw_demo(
-    ticks: Ticks, searches: list[Search], planned_height: float, path: Path, *, paced: bool
+    ticks: Ticks,
+    searches: list[Search],
+    planned_height: float,
+    teaching: Ticks | None,
+    path: Path,
+    *,
+    paced: bool,
 ) -> None:
-    figure, (paths, signals, bend, timing) = new_figure(2, 2, (12, 8))
+    rows = 3 if teaching else 2
+    figure, (paths, signals, bend, timing, *lesson) = new_figure(rows, 2, (12, 4 * rows))
+    if teaching:
+        _draw_lesson(lesson[0], lesson[1], teaching)
     searching = {name: values[ticks["t"] <= searches[-1].end] for name, values in ticks.items()}
     _draw_paths(paths, searching, searches)
     _draw_signals(signals, searching, searches)
@@ -81,6 +90,26 @@ def _draw_signals(panel: Axes, ticks: Ticks, searches: list[Search]) -> None:
     )
     panel.set(ylim=(-1.1, 1.35), yticks=[-1, -0.5, 0, 0.5, 1])
     panel.legend(ncols=2, loc="upper right", framealpha=1, edgecolor="none")
+
+
+def _draw_lesson(height: Axes, lights: Axes, ticks: Ticks) -> None:
+    t, pushed = ticks["t"], abs(ticks["force_z"]) > 5
+    following = ticks["plan_t"] < np.nanmax(ticks["plan_t"])
+    following[: np.nanargmin(ticks["plan_t"])] = False
+    for panel in (height, lights):
+        panel.fill_between(
+            t, 0, 1, where=pushed, color=PINK, alpha=0.2, transform=panel.get_xaxis_transform(), label="push"
+        )
+    height.axhline(ticks["hand_z"][0], color=GREY, linestyle="--", label="first plan")
+    height.plot(t, ticks["hand_z"], color=BLUE, label="hand")
+    height.set(title="A push teaches the robot to stay low", xlabel="time (s)", ylabel="height (m)")
+    lights.plot(t[following], (1 - ticks["signal1"][following]) / 2, color=GREEN, label="table (left strip)")
+    lights.plot(t[following], (1 - ticks["signal2"][following]) / 2, color=ORANGE, label="cup (right strip)")
+    lights.set(
+        title="What the lights say about each feature", xlabel="time (s)", ylabel="uncertainty", ylim=(0, 1.1)
+    )
+    for panel in (height, lights):
+        panel.legend(frameon=False)
 
 
 def _draw_bend(panel: Axes, ticks: Ticks, planned_height: float) -> None:

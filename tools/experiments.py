@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
@@ -10,11 +10,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from rich import box
 from rich.table import Table
-from threadpoolctl import threadpool_limits
 
 from nudgelab.bridge.progress import compile_progress
 from nudgelab.policies.experiment import Outcome, Results, compare, mean_and_error, summary
 from nudgelab.rt_core.errors import InputError
+from nudgelab.tools.batch import Batch
+from nudgelab.tools.cluster import on_cluster
 from nudgelab.tools.figures import PALETTE, save
 from nudgelab.tools.terminal import console, new_run_folder, progress_bar
 
@@ -26,21 +27,18 @@ def run_experiment(
     name: str,
     run: Callable[[str, int], Outcome],
     methods: Sequence[str],
-    seeds: range,
     settings: Mapping[str, Any],
     draw: Callable[[Results], Figure],
-    out: Path | None,
-    *,
-    as_json: bool,
+    batch: Batch,
 ) -> None:
-    """Results and their figure go to `out`; without one to a new folder, or nowhere with `as_json`."""
-    out = out or (None if as_json else new_run_folder(name))
+    seeds, out = batch.seed_range(), batch.out or (None if batch.json else new_run_folder(name))
     if out and (out / RESULTS).exists():
         raise InputError(f"{out} already holds results. Choose another folder.")
-    if out:
-        out.mkdir(parents=True, exist_ok=True)
-    with compile_progress(name), progress_bar("Simulating") as report, threadpool_limits(1):
-        results = compare(run, methods, seeds, report)
+    cluster = nullcontext() if batch.scheduler is None else on_cluster(batch.scheduler)
+    with cluster, compile_progress(name), progress_bar("Simulating") as report:
+        if out:
+            out.mkdir(parents=True, exist_ok=True)
+        results = compare(run, methods, seeds, report, always_parallel=batch.scheduler is not None)
     settings = {**settings, "seeds": len(seeds), "first_seed": seeds[0]}
     rows = [row | settings for row in summary(results)]
     if out:
@@ -53,7 +51,7 @@ def run_experiment(
         stored = {"format": RESULTS_FORMAT, "experiment": name, "summary": rows, "runs": runs}
         (out / RESULTS).write_text(json.dumps(stored))
         save(draw(results), out / FIGURE)
-    if as_json:
+    if batch.json:
         print(json.dumps(rows, indent=1))
         return
     print(

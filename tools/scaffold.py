@@ -14,6 +14,8 @@ _FILES = (
     "trajectory.csv",
     "mujoco_driver.py",
     "knee.urdf",
+    "task.toml",
+    "task-2017.toml",
 )
 
 

@@ -42,7 +42,8 @@ def carry_out(session: Session, request: messages.Request, data: bytes | None) -
         session.before_resuming()
     result = _command(session, request, data)
     tick = session.controller.machine.last_command_tick
-    session.event("request", tick, request=messages.arguments(request), **result)
+    if not isinstance(request, messages.Replan):  # up to fifty a second, and each is stored as a command
+        session.event("request", tick, request=messages.arguments(request), **result)
     if session.fast:
         session.advance(session.controller.period)
     return {"tick": tick, **result}
@@ -80,6 +81,10 @@ def _command(session: Session, request: messages.Request, data: bytes | None) ->
                 "notes": plan.notes,
                 "sha256": hashlib.sha256(data or b"").hexdigest(),
             }
+        case messages.Replan():
+            if data is None or len(data) % (8 * (1 + controller.joints)):
+                raise InputError(f"The second frame must hold rows of a time and {controller.joints} joints.")
+            controller.replan(np.frombuffer(data, "<f8").reshape(-1, 1 + controller.joints), request.spacing)
         case messages.Policy():
             return _set_policy(session, request, data)
         case messages.BeginInteraction():

@@ -19,6 +19,7 @@ import zmq
 from nudgelab.bridge import endpoints, messages
 from nudgelab.bridge.core.handlers import carry_out
 from nudgelab.bridge.core.ownership import Ownership
+from nudgelab.bridge.core.push_watch import PushWatch
 from nudgelab.bridge.core.session import Session
 from nudgelab.rt_core.errors import InputError, RunError
 from nudgelab.rt_core.settings import Network
@@ -75,6 +76,7 @@ class Server:
         )
         self._doorbell = self._machine.core.doorbell = os.eventfd(0, os.EFD_NONBLOCK)
         self._worker, self._working = ThreadPoolExecutor(1, "requests"), False
+        self._watcher: Callable[[], list[bytes] | None] | None = None
         self._replies: queue.SimpleQueue[list[bytes]] = queue.SimpleQueue()
 
     def serve(self, until_readable: list[int], *, one_client: bool = False) -> None:
@@ -86,6 +88,7 @@ class Server:
         while not (ready := dict(poller.poll(round(1000 * DRAIN_PERIOD)))).keys() & until_readable:
             if self._doorbell in ready:
                 os.eventfd_read(self._doorbell)
+                self._answer_watcher()
                 self._session.publish_signals()
             while not self._replies.empty():
                 self._working = False
@@ -97,6 +100,7 @@ class Server:
             if not self._session.fast and time.monotonic() >= next_drain:
                 next_drain = max(next_drain + DRAIN_PERIOD, time.monotonic())
                 self._session.drain()
+                self._answer_watcher()
 
     def close(self) -> None:
         """After the loop has ended."""
@@ -113,7 +117,9 @@ class Server:
     def _answer(self, envelope: list[bytes], frames: list[bytes]) -> dict[str, Any] | None:
         """None where the worker will answer."""
         request, session = messages.decode_request(frames[0]), self._session
-        if len(frames) > (2 if isinstance(request, messages.WithTable | messages.Policy) else 1):
+        if len(frames) > (
+            2 if isinstance(request, messages.WithTable | messages.Policy | messages.Replan) else 1
+        ):
             raise InputError("Malformed request: too many frames.")
         if isinstance(request, messages.Owned):
             self.ownership.renew(request.token)
@@ -130,6 +136,15 @@ class Server:
                 return {}
             case messages.Heartbeat():
                 return {}
+            case messages.Setup():
+                return {"rig": session.controller.settings, "urdf": session.controller.envelope.arm.urdf}
+            case messages.Note():
+                session.event("note", note=request.name, details=request.details)
+                return {}
+            case messages.Replan() if not (self._working or session.fast):
+                return carry_out(session, request, frames[-1])  # at once: a person is waiting for it
+            case messages.Pushes():
+                return self._watch_for_pushes(envelope, frames[0], request)
             case messages.Stop():
                 return self._stop(Cause[request.cause.upper()])
             case messages.Release():
@@ -148,6 +163,21 @@ class Server:
             reply_to(envelope, frames[0], partial(carry_out, self._session, request, data)) or []
         )
         os.eventfd_write(self._doorbell, 1)
+
+    def _watch_for_pushes(
+        self, envelope: list[bytes], text: bytes, request: messages.Pushes
+    ) -> dict[str, Any] | None:
+        if self._watcher:
+            raise InputError("The last request for pushes is still waiting.")
+        watch = PushWatch(self._session.controller, request, waits=not self._session.fast)
+        if (reply := watch.reply()) is None:
+            self._watcher = partial(reply_to, envelope, text, watch.reply)
+        return reply
+
+    def _answer_watcher(self) -> None:
+        if self._watcher and (reply := self._watcher()):
+            self._watcher = None
+            self._socket.send_multipart(reply)
 
     def _acquire(self) -> dict[str, Any]:
         token = self.ownership.acquire()

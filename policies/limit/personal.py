@@ -25,11 +25,10 @@ DECODER_WIDTH = 64
 HALF_LIFE = 30  # steps, of the evidence on how a person reads
 EVIDENCE = 10 * HALF_LIFE
 LEAST_STEPS = 4  # that a comparison of two readings rests on
-PROOFS = 3
-LEAST_GAIN = 0.03  # in the misreading, which is that of 14 degrees
+PROOFS = 4
+LEAST_GAIN = 0.06  # in the misreading: that of 20 degrees
 STEADINESS = 5.0  # how many times that gain must exceed what the person has changed since
-TASK_UPDATES, TASK_RATE = 20, 3e-4
-FIT_UPDATES = 1000
+TASK_UPDATES, TASK_RATE = 300, 3e-4
 
 
 def _set_layer(network: Network, layer: int, matrix: Array) -> None:
@@ -107,10 +106,8 @@ class PersonalLimit(Interface):
         better = kept - rival > max(LEAST_GAIN, STEADINESS * drift)
         self._proofs[:], self._unjudged[:] = (self._proofs + 1) * better, 0
         if proven := bool(self._proofs[0] >= PROOFS):
-            self._adopt(self._candidate)
-        if self.method == "limit-task":
-            self._trainer.train(self._examples, TASK_UPDATES, TASK_RATE)
-        return proven or self.method == "limit-task"
+            self._personalise()
+        return proven
 
     def _fit(self, steps: Steps) -> None:
         if self.method != "frozen":
@@ -118,9 +115,12 @@ class PersonalLimit(Interface):
             self._candidate[:] = fit_reading(
                 steps.signal, steps.action / self.space.step, weights, self.typical
             )
-            self._adopt(self._candidate)
+            self._personalise()
+
+    def _personalise(self) -> None:
+        self._adopt(self._candidate)
         if self.method == "limit-task":
-            self._trainer.train(self._examples, FIT_UPDATES, TASK_RATE)
+            self._trainer.train(self._examples, TASK_UPDATES, TASK_RATE)
 
     def _adopt(self, reading: Array) -> None:
         self.reading[:], self._proofs[:] = reading, 0

@@ -23,7 +23,7 @@ MOST_SELECTIVE = 6
 REMEMBERED_ROUNDS = 3
 
 
-def _members(space: Space, goal: bool, random: np.random.Generator) -> list[people.Reader]:
+def _members(space: Space, cost: object, random: np.random.Generator) -> list[people.Reader]:
     """Readers near the natural convention; and where signals are to spare, some who notice only a few."""
     natural, size = space.natural_reading, space.actions
     scatters = random.normal(0, SCATTER / size**0.5, (READERS // 2, size, size))
@@ -32,7 +32,12 @@ def _members(space: Space, goal: bool, random: np.random.Generator) -> list[peop
         people.Reader((np.eye(size) + each) @ natural, random, UNSTEADINESS)
         for each in (*scatters, *-scatters)
     ]
-    if goal and space.signals > size and size == len(space.state) <= 3:
+    if callable(cost) and space.signals >= 2 * size:
+        members += [
+            people.Reader(each, random, UNSTEADINESS)
+            for each in np.split(np.eye(space.signals)[: 2 * size], 2)
+        ]
+    if cost == "goal" and space.signals > size and size == len(space.state) <= 3:
         for channels in itertools.islice(itertools.combinations(range(space.signals), size), MOST_SELECTIVE):
             members.append(
                 people.Turner(space, distance_to_goal, random, noticed=people.some_channels(space, channels))
@@ -46,7 +51,7 @@ def pretrain(
     """In each round, every member has an interaction, and the code is trained on what they made of it."""
     space, random = learner.space, np.random.default_rng([learner.seed, 1])
     task = Task(space, random_start=True, horizon=learner.horizon, dynamics=learner.dynamics)
-    members = _members(space, learner.cost == "goal", random)
+    members = _members(space, learner.cost, random)
     readings = [with_offset(space.natural_reading)] * len(members)
 
     def explore(state: Array, hidden: Array) -> Array:

@@ -1,6 +1,6 @@
 """Each method with a simulated person, interaction by interaction."""
 
-import threading
+from functools import lru_cache
 
 import numpy as np
 
@@ -28,6 +28,13 @@ class _Knowing(Reader):
         return signal
 
 
+@lru_cache(maxsize=4)
+def _pretrained(task: Task) -> personal.PersonalLimit:
+    code = personal.PersonalLimit(task.space, "frozen", task.dynamics, task.cost, task.horizon, 0)
+    pretrain(code)
+    return code
+
+
 class Experiment:
     """A seed sets the person, the starts and the goals, for every method alike. Pre-training is shared."""
 
@@ -47,8 +54,6 @@ class Experiment:
                 f"It takes 1 to {MOST_INTERACTIONS:,} interactions; {2 * LAST} with a new person."
             )
         task.new_person(self.person, np.random.default_rng(0))
-        self._code: personal.PersonalLimit | None = None
-        self._lock = threading.Lock()
 
     def run(self, method: str, seed: int) -> Outcome:
         task, goals = self.task, np.random.default_rng([seed, 0])
@@ -100,17 +105,7 @@ class Experiment:
         if method in training.METHODS:
             learner = training.untrained(task, method, seed)
             if isinstance(learner, personal.PersonalLimit):
-                learner.copy_code(self._pretrained())
+                learner.copy_code(_pretrained(task))
             return learner
         random = np.random.default_rng([seed, 3])
         return None if method == "ideal" else (Bayes if method == "bayes" else Naive)(task.space, random)
-
-    def _pretrained(self) -> personal.PersonalLimit:
-        with self._lock:
-            if self._code is None:
-                task = self.task
-                self._code = personal.PersonalLimit(
-                    task.space, "frozen", task.dynamics, task.cost, task.horizon, 0
-                )
-                pretrain(self._code)
-            return self._code

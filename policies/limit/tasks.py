@@ -108,7 +108,8 @@ class Task:
 
 def _other_lane(lane: Array, hidden: Array) -> Array:
     """Where the car ahead goes. The second value says whether it minds the driver; the first, which way."""
-    ahead: Array = np.sign(hidden[..., :1]) * np.where(hidden[..., 1:] > 0, lane, 1.0)
+    minds = (1 + hidden[..., 1:]) / 2
+    ahead: Array = hidden[..., :1] * (minds * lane + 1 - minds)
     return ahead
 
 
@@ -121,7 +122,8 @@ def _steer(_state: Array, action: Array) -> Array:
 
 
 def _closeness(state: Array, action: Array, hidden: Array) -> Array:
-    closeness: Array = (action * _other_lane(np.tanh(5 * state), hidden))[..., 0]
+    """A smooth stand-in for a collision: the squared distance from well inside the free lane."""
+    closeness: Array = (action + 0.8 * _other_lane(np.tanh(3 * state), np.tanh(3 * hidden)))[..., 0] ** 2
     return closeness
 
 

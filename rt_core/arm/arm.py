@@ -12,7 +12,7 @@ from nudgelab.rt_core.arm.kinematics import place_links
 from nudgelab.rt_core.arm.model import Model
 from nudgelab.rt_core.arm.urdf import read_chain
 from nudgelab.rt_core.arrays import Array
-from nudgelab.rt_core.compiled.geometry import Pose, put, triple
+from nudgelab.rt_core.compiled.geometry import Pose, put, quaternion, rows_of, triple
 from nudgelab.rt_core.compiled.jit import kernel, long_kernel
 from nudgelab.rt_core.compiled.memory import copy_floats
 from nudgelab.rt_core.compiled.records import Cell, Record, Vector
@@ -33,6 +33,11 @@ def _update(cell: Cell[_Workbench], q: Array, dq: Array) -> bool:
         return False
     update_dynamics(bench.model, q, dq, bench.dynamics)
     return True
+
+
+@kernel
+def _quaternion(cell: Cell[_Workbench]) -> tuple[float, ...]:
+    return quaternion(rows_of(cell[0].dynamics.frames.hand.rotation))
 
 
 @long_kernel
@@ -107,6 +112,9 @@ class Arm:
             raise InputError(
                 f"q and dq must each hold {self.joints} values, one per joint of the {self.name}."
             )
+
+    def hand_quaternion(self) -> tuple[float, ...]:
+        return _quaternion(self._bench)
 
     def hand_path(self, path: ArrayLike) -> Array:
         """The hand's position (rows, 3) for joint positions (rows, n)."""

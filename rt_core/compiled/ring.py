@@ -42,6 +42,10 @@ class RingReader:
         self._next = end
         return items
 
+    def since(self, start: int) -> NDArray[Any]:
+        end = count(self._written)
+        return self._copy(min(max(start, end - len(self._slots), 0), end), end)
+
     def newest(self) -> NDArray[Any]:
         """The last item written, as an array of one; empty before the first."""
         end = count(self._written)

@@ -20,6 +20,7 @@ class Plan(Record):
     joints: int
     unfinished: bool
     timed: bool  # false for a plain move, which has no file time
+    spacing: float
     duration: float
     clock: float
     ramp: float  # from 0 on resuming to 1 at full pace
@@ -33,12 +34,21 @@ def plan_points(q: Array, file_time: Array) -> Array:
     return np.concatenate([rows.ravel(), np.zeros(LANES)])
 
 
+def moving_points(q: Array, file_time: Array) -> Array:
+    """As `plan_points`, for a plan that is under way: the spline passes its first point at full speed."""
+    points = np.zeros((len(q) + 3) * (q.shape[1] + 1) + LANES)
+    rows = points[:-LANES].reshape(len(q) + 3, -1)
+    rows[1:-2, :-1], rows[1:-2, -1] = q, file_time
+    rows[0], rows[-2:] = 2 * rows[1] - rows[2], rows[-3]
+    return points
+
+
 @step
 def _sample(plan: Plan) -> float:
     """Set `q` for the present clock, and return the file's time there."""
     points, width = contents(plan.points), plan.joints + 1
-    segment = min(int(plan.clock / SPACING), round(plan.duration / SPACING) - 1)
-    after = plan.clock / SPACING - segment
+    segment = min(int(plan.clock / plan.spacing), round(plan.duration / plan.spacing) - 1)
+    after = plan.clock / plan.spacing - segment
     before, start = 1.0 - after, segment * width
     q = (
         load(points, start) * before**3
@@ -51,10 +61,33 @@ def _sample(plan: Plan) -> float:
     return float(earlier + after * (later - earlier))
 
 
+@inline
+def _adopt(plan: Plan, points: Payload, spacing: float) -> None:
+    adopt(plan.points, points)
+    plan.spacing, plan.duration = spacing, ((points.length - LANES) // (plan.joints + 1) - 3) * spacing
+
+
+@step
+def swap_plan(plan: Plan, points: Payload, spacing: float, period: float) -> Lanes:
+    """Go on from the same place in the file's time. Returns the new plan's velocity there."""
+    _adopt(plan, points, spacing)
+    times, width, segment = contents(points), plan.joints + 1, 0
+    while (segment + 1) * spacing < plan.duration - 1e-9 and times[
+        (segment + 3) * width - 1
+    ] < plan.file_time:
+        segment += 1
+    earlier, later = times[(segment + 2) * width - 1], times[(segment + 3) * width - 1]
+    clock = (segment + min(max((plan.file_time - earlier) / (later - earlier + 1e-12), 0.0), 1.0)) * spacing
+    plan.clock = min(clock + period, plan.duration)
+    _sample(plan)
+    ahead, plan.clock = load(plan.q), clock
+    _sample(plan)
+    return (ahead - load(plan.q)) * (smoothstep(plan.ramp) / period)
+
+
 @step
 def load_plan(plan: Plan, points: Payload, timed: bool) -> None:
-    adopt(plan.points, points)
-    plan.duration = ((points.length - LANES) // (plan.joints + 1) - 3) * SPACING
+    _adopt(plan, points, SPACING)
     plan.clock, plan.unfinished, plan.timed, plan.file_time = 0.0, True, timed, math.nan
     _sample(plan)
 

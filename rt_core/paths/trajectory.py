@@ -69,6 +69,20 @@ def prepare(
     return Prepared(plan_points(q, place), cartesian, seconds, _delay_notes(table.name, place, seconds))
 
 
+def joint_path(table: Table, envelope: Envelope) -> tuple[Array, Array]:
+    """A recorded trajectory on its own clock, as times and joint positions, whatever its speed."""
+    t, arm = table.times(), envelope.arm
+    if table.has("q1") or not table.has("x", "y", "z"):
+        return t, _joints(table, t, envelope, table.per_joint("q", arm.joints)[0])
+    arm.update(envelope.home, envelope.home)
+    t, poses = _close_set(
+        *thinned(t, _poses(table, envelope, np.array(arm.hand_quaternion())), SPACING, ONE_PLACE)
+    )
+    if len(q := solve_path(envelope, poses, envelope.home, oriented=table.has(*_QUATERNION))) < len(t):
+        raise InputError(f"{table.name}: the {arm.name} cannot reach its point at t = {t[len(q)]:.15g} s.")
+    return t, q
+
+
 def _joints(table: Table, t: Array, envelope: Envelope, present: Array) -> Array:
     q = table.per_joint("q", envelope.arm.joints)
     if fault := envelope.outside_range(q) or envelope.outside_workspace(envelope.arm.hand_path(q)):

@@ -14,7 +14,7 @@ from rich.table import Table
 from nudgelab.bridge.progress import compile_progress
 from nudgelab.rt_core.arrays import Array
 from nudgelab.rt_core.errors import InputError
-from nudgelab.tools.bench import bridge, calls, firmware, franka, limit_step, processes, tick
+from nudgelab.tools.bench import bridge, calls, firmware, franka, limit_step, processes, replan, tick
 from nudgelab.tools.bench.measure import Measurement
 from nudgelab.tools.figures import SHORTEST_US, new_figure, save, time_histogram
 from nudgelab.tools.terminal import console, new_run_folder
@@ -28,10 +28,11 @@ BENCHMARKS: dict[str, Callable[[float], list[Measurement]]] = {
     "firmware": firmware.firmware,
     "franka": franka.franka,
     "limit-step": limit_step.limit_step,
+    "replan": replan.replan,
     "start": processes.start,
 }
 PERCENTILES = {"": 50, "_p99": 99, "_p999": 99.9, "_max": 100}
-_WITHOUT_PEERS = ("start", "firmware")
+_WITHOUT_PEERS = ("start", "firmware", "push to plan")
 LONGEST = 600.0  # s
 
 

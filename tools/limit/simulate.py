@@ -1,13 +1,13 @@
 """`nudgelab simulate limit`."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 from matplotlib.figure import Figure
 
 from nudgelab.policies.experiment import Results, chosen_methods
 from nudgelab.policies.limit.simulation import LAST, METHODS, Experiment
 from nudgelab.policies.limit.tasks import task_named
+from nudgelab.tools.batch import Batch
 from nudgelab.tools.experiments import draw_bars, draw_curves, run_experiment
 from nudgelab.tools.figures import GREY, new_figure
 
@@ -19,11 +19,9 @@ def simulate_limit(
     person: str | None,
     methods: Sequence[str],
     interactions: int | None,
-    seeds: range,
-    out: Path | None,
+    batch: Batch,
     *,
     new_person: bool,
-    as_json: bool,
 ) -> None:
     experiment = Experiment(task_named(task), person, interactions, new_person=new_person)
     error = f"error ({unit})" if (unit := experiment.task.unit) else "error"
@@ -39,11 +37,9 @@ def simulate_limit(
         bars.set_xlabel(f"{error} over the last {LAST} interactions")
         figure.legend(loc="outside lower center", ncols=len(results), frameon=False)
         figure.suptitle(
-            f'{task}, simulated "{experiment.person}" person: mean ± standard error of {len(seeds)} seeds'
+            f'{task}, simulated "{experiment.person}" person: mean ± standard error of {batch.seeds} seeds'
         )
         return figure
 
     settings = {"task": task, "person": experiment.person, "interactions": experiment.interactions}
-    run_experiment(
-        "limit", experiment.run, chosen_methods(methods, METHODS), seeds, settings, draw, out, as_json=as_json
-    )
+    run_experiment("limit", experiment.run, chosen_methods(methods, METHODS), settings, draw, batch)

@@ -1,46 +1,10 @@
-"""The command line. Each command imports what it needs when it runs, which keeps --help quick."""
+"""The commands that set up, run and check a rig."""
 
-import logging
-import sys
 from contextlib import closing
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Literal
 
-from cyclopts import App, CycloptsError, Parameter
-
-from nudgelab.rt_core.errors import InputError, RunError
-
-DONE, FAILED, BAD_INPUT = 0, 1, 2
-
-app = App(
-    name="nudgelab",
-    help="A real-time controller for labs that study people working with robots.",
-    default_parameter=Parameter(negative=()),
-    help_format="plaintext",
-    result_action="return_value",
-    suppress_keyboard_interrupt=False,
-)
-train = App(name="train", help="Train a policy offline.")
-app.command(train)
-simulate = App(name="simulate", help="Run a simulated robot, or a method against simulated people.")
-app.command(simulate)
-fit = App(name="fit", help="Learn from your own recorded data.")
-app.command(fit)
-
-Numbers = Annotated[str | None, Parameter(allow_leading_hyphen=True)]
-
-
-def _numbers(text: str | None, option: str) -> tuple[float, ...]:
-    try:
-        return tuple(float(part) for part in text.split(",")) if text else ()
-    except ValueError:
-        raise InputError(
-            f'{option} takes numbers with commas between, such as 0.4,0.1, not "{text}".'
-        ) from None
-
-
-def _words(text: str) -> tuple[str, ...]:
-    return tuple(text.lower().replace(",", " ").split())
+from nudgelab.tools.cli.app import Numbers, app, numbers, simulate, words
 
 
 @app.command
@@ -101,9 +65,9 @@ def run(
     """
     from nudgelab.tools.run import Job, run_job
 
-    locked = _words(lock) if guide or lock else None
+    locked = words(lock) if guide or lock else None
     run_job(
-        Job(rig, trajectory, pushes, policy, _numbers(hidden, "--hidden"), seconds, start_at, locked),
+        Job(rig, trajectory, pushes, policy, numbers(hidden, "--hidden"), seconds, start_at, locked),
         out,
         fast=fast,
     )
@@ -308,118 +272,19 @@ def replay(recording: Path, /, *, law: str | None = None) -> None:
     replay_recording(recording, law)
 
 
-@train.command
-def limit(
-    *,
-    out: Path,
-    task: str | None = None,
-    low: Numbers = None,
-    high: Numbers = None,
-    interactions: int = 100,
-    losses: Literal["guided", "paper"] = "guided",
-    seed: int = 0,
-) -> None:
-    """Train a LIMIT policy that signals a hidden goal, with simulated people.
-
-    Args:
-        out: The ONNX file to write.
-        task: A task of `simulate limit`, such as sound, lights or haptics, in place of a box.
-        low: The lower corner of the box of goals, in metres: x, or x,y, or x,y,z. By default 0.25,-0.3.
-        high: The upper corner. By default 0.65,0.3.
-        interactions: How many goals each simulated person looks for.
-        losses: The paper's two losses, or the distance to the goal over a population.
-        seed: The same seed gives the same file.
-    """
-    from nudgelab.tools.limit.train import train_to_file
-
-    corners = _numbers(low, "--low"), _numbers(high, "--high")
-    train_to_file(out, *corners, task=task, interactions=interactions, paper=losses == "paper", seed=seed)
-
-
-@simulate.command(name="limit")
-def simulate_limit(
-    *,
-    task: str = "2d",
-    person: str | None = None,
-    methods: str = "",
-    interactions: int | None = None,
-    new_person: bool = False,
-    seeds: int = 20,
-    first_seed: int = 0,
-    out: Path | None = None,
-    json: bool = False,
-) -> None:
-    """Compare LIMIT and its baselines with simulated people.
-
-    Args:
-        task: 1d, 2d, 2d-reference, 4d-signal, 4d-hidden, highway, 10d, sound, lights or haptics.
-        person: rotate, align, network, noisy, slow, partial or fixed. By default, the paper's for the task.
-        methods: Some of limit,limit-task,frozen,paper,convey,distinguish,naive,bayes,ideal. By default, all.
-        interactions: By default 100, or 40 for 1d and the study's tasks.
-        new_person: Then go on as long with another person, as in the paper's appendix C.
-        seeds: How many runs of each method.
-        first_seed: The first run's seed.
-        out: Folder for the figure and results. By default, a new one under runs/, or none with --json.
-        json: Print only a list of rows.
-    """
-    from nudgelab.policies.experiment import seed_range
-    from nudgelab.tools.limit import simulate
-
-    chosen = seed_range(seeds, first_seed)
-    simulate.simulate_limit(
-        task, person, _words(methods), interactions, chosen, out, new_person=new_person, as_json=json
-    )
-
-
-@fit.command(name="limit")
-def fit_limit(
-    *files: Path,
-    out: Path,
-    method: Literal["limit", "limit-task", "paper"] = "limit",
-    hidden_is: Literal["goal", "other"] | None = None,
-    period: float | None = None,
-    save: Path | None = None,
-    seed: int = 0,
-    json: bool = False,
-) -> None:
-    """Learn a policy for one person from their recorded steps.
-
-    Args:
-        files: Recordings, or CSV files with state1.., signal1.., action1.. and hidden1.., a row a step.
-        out: The ONNX file to write.
-        method: How to learn.
-        hidden_is: Whether the hidden values are a place to reach. By default, if they lie among the states.
-        period: Seconds that a step lasts in a recording. By default, its policy's, or 0.5.
-        save: Also write the learner's state, to go on from live.
-        seed: The same seed gives the same file.
-        json: Print only a list of rows.
-    """
-    from nudgelab.tools.limit import fit
-
-    fit.fit_limit(
-        files, out, method=method, hidden_is=hidden_is, period=period, save=save, seed=seed, as_json=json
-    )
-
-
-@app.command
-def show(policy: Path, /, *, out: Path | None = None, low: Numbers = None, high: Numbers = None) -> None:
-    """Draw what a policy signals where, and estimate the bits that it conveys.
-
-    Args:
-        policy: An ONNX policy, or a ready one: sound, lights or haptics.
-        out: The picture to write. By default, the policy's name with .png.
-        low: The lowest value of each input, for a policy that nudgelab did not train.
-        high: The highest.
-    """
-    from nudgelab.tools.limit.show import show_policy
-
-    show_policy(policy, out, _numbers(low, "--low"), _numbers(high, "--high"))
-
-
 @app.command
 def bench(
     name: Literal[
-        "tick", "dynamics", "policy", "jitter", "bridge", "firmware", "franka", "limit-step", "start"
+        "tick",
+        "dynamics",
+        "policy",
+        "jitter",
+        "bridge",
+        "firmware",
+        "franka",
+        "limit-step",
+        "replan",
+        "start",
     ]
     | None = None,
     /,
@@ -439,18 +304,3 @@ def bench(
     from nudgelab.tools.bench.report import run_benchmarks
 
     run_benchmarks(name, seconds, out, as_json=json)
-
-
-def main(arguments: list[str] | None = None) -> int:
-    logging.basicConfig(format="%(message)s", force=True)
-    try:
-        app(arguments, exit_on_error=False)
-    except CycloptsError:
-        return BAD_INPUT
-    except KeyboardInterrupt:
-        print("Interrupted.", file=sys.stderr)
-        return FAILED
-    except (InputError, RunError, OSError) as error:
-        print(error, file=sys.stderr)
-        return FAILED if isinstance(error, RunError) else BAD_INPUT
-    return DONE

@@ -1,0 +1,29 @@
+"""The command line. Each command imports what it needs when it runs, which keeps --help quick."""
+
+import logging
+import sys
+
+from cyclopts import CycloptsError
+
+from nudgelab.rt_core.errors import InputError, RunError
+from nudgelab.tools.cli import methods, rig
+from nudgelab.tools.cli.app import app
+
+__all__ = ["main", "methods", "rig"]
+
+DONE, FAILED, BAD_INPUT = 0, 1, 2
+
+
+def main(arguments: list[str] | None = None) -> int:
+    logging.basicConfig(format="%(message)s", force=True)
+    try:
+        app(arguments, exit_on_error=False)
+    except CycloptsError:
+        return BAD_INPUT
+    except KeyboardInterrupt:
+        print("Interrupted.", file=sys.stderr)
+        return FAILED
+    except (InputError, RunError, OSError) as error:
+        print(error, file=sys.stderr)
+        return FAILED if isinstance(error, RunError) else BAD_INPUT
+    return DONE

@@ -1,0 +1,154 @@
+"""The commands of the learning methods."""
+
+from pathlib import Path
+from typing import Literal
+
+from nudgelab.tools.batch import Batch
+from nudgelab.tools.cli.app import Numbers, app, fit, numbers, simulate, train, words
+
+USUAL = Batch()
+
+
+@train.command
+def limit(
+    *,
+    out: Path,
+    task: str | None = None,
+    low: Numbers = None,
+    high: Numbers = None,
+    interactions: int = 100,
+    losses: Literal["guided", "paper"] = "guided",
+    seed: int = 0,
+) -> None:
+    """Train a LIMIT policy that signals a hidden goal, with simulated people.
+
+    Args:
+        out: The ONNX file to write.
+        task: A task of `simulate limit`, such as sound, lights or haptics, in place of a box.
+        low: The lower corner of the box of goals, in metres: x, or x,y, or x,y,z. By default 0.25,-0.3.
+        high: The upper corner. By default 0.65,0.3.
+        interactions: How many goals each simulated person looks for.
+        losses: The paper's two losses, or the distance to the goal over a population.
+        seed: The same seed gives the same file.
+    """
+    from nudgelab.tools.limit.train import train_to_file
+
+    corners = numbers(low, "--low"), numbers(high, "--high")
+    train_to_file(out, *corners, task=task, interactions=interactions, paper=losses == "paper", seed=seed)
+
+
+@simulate.command(name="limit")
+def simulate_limit(
+    *,
+    task: str = "2d",
+    person: str | None = None,
+    methods: str = "",
+    interactions: int | None = None,
+    new_person: bool = False,
+    batch: Batch = USUAL,
+) -> None:
+    """Compare LIMIT and its baselines with simulated people.
+
+    Args:
+        task: 1d, 2d, 2d-reference, 4d-signal, 4d-hidden, highway, 10d, sound, lights or haptics.
+        person: rotate, align, network, noisy, slow, partial or fixed. By default, the paper's for the task.
+        methods: Some of limit,limit-task,frozen,paper,convey,distinguish,naive,bayes,ideal. By default, all.
+        interactions: By default 100, or 40 for 1d and the study's tasks.
+        new_person: Then go on as long with another person, as in the paper's appendix C.
+    """
+    from nudgelab.tools.limit import simulate
+
+    simulate.simulate_limit(task, person, words(methods), interactions, batch, new_person=new_person)
+
+
+@fit.command(name="limit")
+def fit_limit(
+    *files: Path,
+    out: Path,
+    method: Literal["limit", "limit-task", "paper"] = "limit",
+    hidden_is: Literal["goal", "other"] | None = None,
+    period: float | None = None,
+    save: Path | None = None,
+    seed: int = 0,
+    json: bool = False,
+) -> None:
+    """Learn a policy for one person from their recorded steps.
+
+    Args:
+        files: Recordings, or CSV files with state1.., signal1.., action1.. and hidden1.., a row a step.
+        out: The ONNX file to write.
+        method: How to learn.
+        hidden_is: Whether the hidden values are a place to reach. By default, if they lie among the states.
+        period: Seconds that a step lasts in a recording. By default, its policy's, or 0.5.
+        save: Also write the learner's state, to go on from live.
+        seed: The same seed gives the same file.
+        json: Print only a list of rows.
+    """
+    from nudgelab.tools.limit import fit
+
+    fit.fit_limit(
+        files, out, method=method, hidden_is=hidden_is, period=period, save=save, seed=seed, as_json=json
+    )
+
+
+@simulate.command(name="corrections")
+def simulate_corrections(
+    *,
+    task: str = "table",
+    person: str = "noisy",
+    methods: str = "",
+    batch: Batch = USUAL,
+) -> None:
+    """Compare ways of learning from pushes, with a simulated person and arm.
+
+    Args:
+        task: cup, table, laptop, or two for two wrong weights.
+        person: noisy, optimal or off-topic.
+        methods: Some of confident,one-at-a-time,all-at-once,deform,impedance. By default, all.
+    """
+    from nudgelab.tools.corrections import simulate
+
+    simulate.simulate_corrections(task, person, words(methods), batch)
+
+
+@fit.command(name="corrections")
+def fit_corrections(
+    task: Path,
+    /,
+    *,
+    trajectory: Path,
+    pushes: Path,
+    method: Literal["confident", "one-at-a-time", "all-at-once"] = "confident",
+    per_row: bool = False,
+    save: Path | None = None,
+    json: bool = False,
+) -> None:
+    """Learn a task's weights from recorded pushes, and print them after each.
+
+    Args:
+        task: The task file.
+        trajectory: CSV of the path that the arm followed, or an export.
+        pushes: CSV with t and tau1..taun or fx, fy, fz on the same clock, or the same export.
+        method: How to learn.
+        per_row: Each row of the pushes is one whole update, as in the 2017 study's logs.
+        save: Write the learned weights to this file.
+        json: Print only a list of rows.
+    """
+    from nudgelab.tools.corrections import fit
+
+    fit.fit_corrections(task, trajectory, pushes, method, per_row=per_row, save=save, as_json=json)
+
+
+@app.command
+def show(policy: Path, /, *, out: Path | None = None, low: Numbers = None, high: Numbers = None) -> None:
+    """Draw what a policy signals where, and estimate the bits that it conveys.
+
+    Args:
+        policy: An ONNX policy, or a ready one: sound, lights or haptics.
+        out: The picture to write. By default, the policy's name with .png.
+        low: The lowest value of each input, for a policy that nudgelab did not train.
+        high: The highest.
+    """
+    from nudgelab.tools.limit.show import show_policy
+
+    show_policy(policy, out, numbers(low, "--low"), numbers(high, "--high"))
