@@ -1,10 +1,13 @@
 """The requests of the ZeroMQ protocol. docs/protocol.md describes them for other languages."""
 
+import math
 import re
 from typing import Annotated, Any, Literal
 
 import msgspec
+import numpy as np
 from msgspec import Meta, Struct
+from numpy.typing import ArrayLike
 
 from nudgelab.rt_core import settings
 from nudgelab.rt_core.errors import InputError
@@ -141,6 +144,34 @@ class Setup(Request):
     pass
 
 
+class Belief(Owned):
+    """A second frame holds the basis, the weights, the shrinkage and the candidates, as float64."""
+
+    points: Annotated[int, Meta(ge=1)]
+    lengths: tuple[tuple[Annotated[float, Meta(ge=1e-6)], ...], ...]
+    variances: tuple[Annotated[float, Meta(ge=0, le=1e6)], ...]
+
+
+class Answer(Owned):
+    """A second frame holds rows of two points, tie, weight and band."""
+
+
+class Avoid(Owned):
+    """A second frame holds rows of a point and whether it is unacceptable."""
+
+
+class Trial(Owned):
+    action: dict[str, float] | None = None
+
+
+class Context(Owned):
+    values: dict[str, float]
+
+
+class Cycle(Owned):
+    pass
+
+
 class Advance(Owned):
     seconds: Seconds
     until_idle: bool = False
@@ -157,16 +188,25 @@ class SimulateGrip(Owned):
     strength: Annotated[float, Meta(gt=0, le=1000)] = 150.0
 
 
+class SimulateWearer(Owned):
+    swing: Annotated[tuple[Annotated[float, Meta(ge=-7, le=7)], ...], Meta(max_length=16)] = ()
+    frequency: Annotated[float, Meta(ge=0, le=3)] = 0.0
+    stiffness: Annotated[float, Meta(ge=0, le=1000)] = 200.0
+    damping: Annotated[float, Meta(ge=0, le=20)] = 6.0
+
+
 class SimulateFault(Owned):
     stale: Seconds = 0.0
     nan: Seconds = 0.0
 
 
+Assisting = Belief | Answer | Avoid | Trial | Context | Cycle
 AnyRequest = (
     Hello | Status | Stop | Track | Acquire | Heartbeat | Release | Hold | Resume | Tare | Guide | Gains
     | Move | Follow | Policy | Hidden | Advance | SimulatePushes | SimulateGrip | SimulateFault
-    | BeginInteraction | EndInteraction | Replan | Pushes | Note | Setup
+    | BeginInteraction | EndInteraction | Replan | Pushes | Note | Setup | Assisting | SimulateWearer
 )  # fmt: skip
+WithFrame = WithTable | Policy | Replan | Belief | Answer | Avoid
 
 _decoder = msgspec.json.Decoder(AnyRequest)
 
@@ -196,3 +236,14 @@ def request_id(text: bytes) -> int:
 def arguments(request: Request) -> dict[str, Any]:
     """What a request asks for, without its number or the secret token."""
     return {key: value for key, value in msgspec.to_builtins(request).items() if key not in ("id", "token")}
+
+
+def finite_numbers(values: ArrayLike, name: str) -> tuple[float, ...]:
+    """JSON would turn a NaN into null, which means "leave as it is"."""
+    try:
+        numbers = np.asarray(values, float).ravel()
+    except (TypeError, ValueError):
+        numbers = np.array([math.nan])
+    if not np.isfinite(numbers).all():
+        raise InputError(f"{name} must be finite numbers, not {values!r}.")
+    return tuple(numbers.tolist())

@@ -15,15 +15,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from nudgelab.bridge import messages
+from nudgelab.bridge.assistance import Assistance
 from nudgelab.bridge.connection import Connection
 from nudgelab.bridge.endpoints import find_endpoints
 from nudgelab.bridge.launcher import CoreProcess, Trial
+from nudgelab.bridge.messages import finite_numbers
 from nudgelab.bridge.rig_file import load_rig
+from nudgelab.bridge.simulation import Simulation
 from nudgelab.bridge.state import State
 from nudgelab.bridge.tables import TableSource, load_table
 from nudgelab.rt_core.arrays import Array
 from nudgelab.rt_core.errors import InputError, RunError, suggestion
-from nudgelab.rt_core.paths.table import PUSH_COLUMNS, TRAJECTORY_COLUMNS
+from nudgelab.rt_core.paths.table import TRAJECTORY_COLUMNS
 from nudgelab.rt_core.realtime import Granted
 from nudgelab.rt_core.settings import Axis, BendSpace, Settings
 from nudgelab.rt_core.signals.policy_file import import_onnx, policy_bytes
@@ -85,6 +88,7 @@ class Rig:
             raise InputError(messages.IDLE)
         self.granted = msgspec.convert(self.info["granted"], Granted)
         self.simulation = Simulation(connection)
+        self.assistance = Assistance(connection)
         self._commands, self._waiting_since = command, self.state.t
         self._notices_shown = 0
         self._opened = opened.pop_all()
@@ -106,7 +110,7 @@ class Rig:
     ) -> float:
         """Travel to the trajectory's start and follow it. Returns how long the trajectory itself takes."""
         table = load_table(trajectory, TRAJECTORY_COLUMNS)
-        start_at = None if start_at is None else _numbers(start_at, "start_at")[0]
+        start_at = None if start_at is None else finite_numbers(start_at, "start_at")[0]
         request = messages.Follow(tuple(table.columns), table.name, deformation, start_at)
         return float(self._command_and_note(request, table.to_bytes())["seconds"])
 
@@ -132,7 +136,7 @@ class Rig:
         return msgspec.convert(reply["rig"], Settings), reply["urdf"]
 
     def move_to(self, q: ArrayLike) -> None:
-        self._connection.command(messages.Move(_numbers(q, "q")))
+        self._connection.command(messages.Move(finite_numbers(q, "q")))
 
     def home(self) -> None:
         self._connection.command(messages.Move())
@@ -166,20 +170,22 @@ class Rig:
             if name not in known:
                 raise InputError(f'There is no gain "{name}". {suggestion(name, known)}')
             if name != "impedance":
-                _numbers(value, name)
+                finite_numbers(value, name)
         self._connection.command(messages.Gains(**gains))
 
     def set_policy(self, policy: str | Path | bytes | None, hidden: ArrayLike = ()) -> dict[str, Any]:
         """Swap in an ONNX policy or a ready one by its name, or switch the signals off with None."""
         onnx = policy_bytes(Path(policy)) if isinstance(policy, str | Path) else policy
-        return self._command_and_note(messages.Policy(_numbers(hidden, "hidden")), onnx)
+        return self._command_and_note(messages.Policy(finite_numbers(hidden, "hidden")), onnx)
 
     def set_hidden(self, hidden: ArrayLike) -> None:
-        self._connection.command(messages.Hidden(_numbers(hidden, "hidden")))
+        self._connection.command(messages.Hidden(finite_numbers(hidden, "hidden")))
 
     def begin_interaction(self, hidden: ArrayLike) -> float:
         """Set the hidden values, and record that the person's search begins. Returns the rig's time."""
-        return float(self._connection.command(messages.BeginInteraction(_numbers(hidden, "hidden")))["t"])
+        return float(
+            self._connection.command(messages.BeginInteraction(finite_numbers(hidden, "hidden")))["t"]
+        )
 
     def end_interaction(self) -> float:
         """Before the goal is revealed or the arm goes home."""
@@ -187,7 +193,7 @@ class Rig:
 
     def track(self, position: ArrayLike, orientation: ArrayLike = (1, 0, 0, 0)) -> None:
         """Say where the hand is, on a rig with no robot. Any client may."""
-        pose = _numbers(position, "position"), _numbers(orientation, "orientation")
+        pose = finite_numbers(position, "position"), finite_numbers(orientation, "orientation")
         self._connection.ask(messages.Track(*pose))  # type: ignore[arg-type]
 
     def wait_for_button(self, name: str, timeout: float = math.inf) -> bool:
@@ -259,38 +265,3 @@ class Rig:
             self._warn_of(state)
             if seconds <= 0 or (until_idle and not state.busy):
                 return state
-
-
-class Simulation:
-    """What can be done to a simulated arm."""
-
-    def __init__(self, connection: Connection) -> None:
-        self._connection = connection
-
-    def push(self, pushes: TableSource, *, with_trajectory: bool = False) -> None:
-        """Play a table of pushes. Its `t` counts from now, or is the time of the next trajectory."""
-        table = load_table(pushes, PUSH_COLUMNS)
-        request = messages.SimulatePushes(tuple(table.columns), table.name, with_trajectory)
-        self._connection.command(request, table.to_bytes())
-
-    def grip(self, velocity: ArrayLike = (0, 0, 0), **hand: float) -> None:
-        """A simulated hand holds on and moves at `velocity`. Options: `stiffness`, `damping`, `strength`."""
-        self._connection.command(messages.SimulateGrip(_numbers(velocity, "velocity"), **hand))  # type: ignore[arg-type]
-
-    def let_go(self) -> None:
-        self.grip(stiffness=0.0)
-
-    def fault(self, *, stale: float = 0.0, nan: float = 0.0) -> None:
-        """For that many seconds, freeze the robot's state or put a NaN in it."""
-        self._connection.command(messages.SimulateFault(stale, nan))
-
-
-def _numbers(values: ArrayLike, name: str) -> tuple[float, ...]:
-    """JSON would turn a NaN into null, which means "leave as it is"."""
-    try:
-        numbers = np.asarray(values, float).ravel()
-    except (TypeError, ValueError):
-        numbers = np.array([math.nan])
-    if not np.isfinite(numbers).all():
-        raise InputError(f"{name} must be finite numbers, not {values!r}.")
-    return tuple(numbers.tolist())

@@ -60,7 +60,9 @@ def _check_names(content: Any, kind: inspect.Type, place: str) -> None:
         return
     if isinstance(kind, inspect.UnionType):
         options = {str(option.tag): option for option in kind.types if isinstance(option, inspect.StructType)}
-        if options:
+        if len(options) == 1:
+            (kind,) = options.values()
+        elif options:
             _check_names(content.get("kind", ""), inspect.LiteralType(tuple(options)), f"{place} kind")
             kind = options[content["kind"]]
     if isinstance(kind, inspect.StructType):

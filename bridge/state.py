@@ -8,6 +8,8 @@ import numpy as np
 
 from nudgelab.rt_core.arrays import Array
 from nudgelab.rt_core.errors import StoppedError
+from nudgelab.rt_core.row import ACTION_FIELDS, ASSISTANCE_FIELDS, CONTEXT_FIELDS
+from nudgelab.rt_core.settings import Assistance
 from nudgelab.rt_core.status import EXPLANATIONS, Cause, Mode
 
 BUSY_MODES = (Mode.STARTING, Mode.WAIT, Mode.APPROACH, Mode.FOLLOW)
@@ -40,6 +42,7 @@ class State:
     tick_us: float
     late_us: float
     devices: dict[str, Any]
+    assistance: dict[str, Any]
 
     @property
     def busy(self) -> bool:
@@ -69,8 +72,10 @@ def describe_mode(mode: float, cause: float) -> dict[str, Any]:
 class RowDescriber:
     """Turns a tick's floats into messages. It runs a thousand times a second, so it works on a list."""
 
-    def __init__(self, columns: dict[str, int], joints: int, outputs: Sequence[str]) -> None:
-        self._at, self._outputs = columns, outputs
+    def __init__(
+        self, columns: dict[str, int], joints: int, outputs: Sequence[str], assistance: Assistance | None
+    ) -> None:
+        self._at, self._outputs, self._assistance = columns, outputs, assistance
         starts = {name: (f"{name}1", joints) for name in ("q", "dq", "q_ref", "tau", "tau_human")}
         starts |= {name: (f"{name}_x", 3) for name in ("hand", "hand_ref", "force")}
         starts["hand_orientation"] = ("hand_qw", 4)
@@ -95,4 +100,16 @@ class RowDescriber:
             **{name: row[self._at[name]] for name in ("plan_t", "tick_us", "late_us")},
             **{name: row[span] for name, span in self._vectors.items()},
             "contact": bool(row[self._at["contact"]]),
+            "assistance": self._assistance_in(row, self._assistance) if self._assistance else {},
+        }
+
+    def _assistance_in(self, row: list[float], assistance: Assistance) -> dict[str, Any]:
+        names = dict.fromkeys(ACTION_FIELDS, assistance.actions) | dict.fromkeys(
+            CONTEXT_FIELDS, assistance.contexts
+        )
+        return {
+            field: {name: row[self._at[f"{field}_{name}"]] for name in names[field]}
+            if field in names
+            else row[self._at[field]]
+            for field in ASSISTANCE_FIELDS
         }

@@ -1,6 +1,7 @@
 """The one reader of users' tables, as people and spreadsheets save them."""
 
 import csv
+import math
 import re
 from array import array
 from collections.abc import Iterator, Mapping
@@ -29,7 +30,9 @@ _REMARK = re.compile(r"#(?![A-Z/0]+[!?]|N/A|#)")  # not a spreadsheet's #VALUE!,
 _SI_UNITS = {"", "-", "s", "sec", "seconds", "m", "rad", "radians", "n", "nm"}
 
 
-def load_table(source: TableSource, wanted: re.Pattern[str], words: Words = MappingProxyType({})) -> Table:
+def load_table(
+    source: TableSource, wanted: re.Pattern[str], words: Words = MappingProxyType({}), *, si: bool = True
+) -> Table:
     """The columns whose names match `wanted`, from a file or from a mapping of names to arrays.
 
     `words` gives, by column, the numbers that lower-case text stands for; "" is an empty cell.
@@ -44,7 +47,7 @@ def load_table(source: TableSource, wanted: re.Pattern[str], words: Words = Mapp
     with open_text(path, MAX_TABLE_BYTES) as file:
         try:
             skipped, separator, header = _find_header(file, wanted, path.name)
-            places = _places(header, wanted, path.name)
+            places = _places(header, wanted, path.name, si)
             values = _read_rows(_rows(file, separator, skipped), places, len(header), path.name, words)
         except csv.Error as error:
             raise InputError(f"{path.name} is not a CSV table: {error}.") from None
@@ -70,6 +73,11 @@ def _name_and_unit(cell: str) -> tuple[str, str]:
     assert heading is not None
     name = re.sub(r"[\s_]", "", heading["name"])
     return "t" if name in ("time", "timestamp") else name, re.sub(r"[\s.*·]", "", heading["unit"] or "")
+
+
+def column_name(heading: str) -> str:
+    """As `wanted` must match it."""
+    return _name_and_unit(heading)[0]
 
 
 def _rows(lines: Iterator[str], separator: str, skipped: int) -> Iterator[tuple[int, list[str]]]:
@@ -100,12 +108,12 @@ def _find_header(lines: Iterator[str], wanted: re.Pattern[str], name: str) -> tu
     )
 
 
-def _places(header: list[str], wanted: re.Pattern[str], name: str) -> dict[str, int]:
+def _places(header: list[str], wanted: re.Pattern[str], name: str, si: bool) -> dict[str, int]:
     places: dict[str, int] = {}
     for place, cell in enumerate(header):
         column, unit = _name_and_unit(cell[:100])
         if wanted.fullmatch(column):
-            if unit not in _SI_UNITS:
+            if si and unit not in _SI_UNITS:
                 raise InputError(
                     f'{name}: the column "{cell.strip()}" is not in SI units (s, rad, m, N, N m).'
                 )
@@ -160,5 +168,5 @@ def _spelled(cell: str, place: str, words: Mapping[str, float]) -> float:
     try:
         return float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
     except ValueError:
-        known = "".join(f", {each}" for each in words if each)
+        known = "".join(f", {each}" for each, value in words.items() if not math.isnan(value))
         raise InputError(f"{place} is {repr(cell[:40]) if word else 'empty'}, not a number{known}.") from None

@@ -3,7 +3,8 @@
 import math
 from enum import IntEnum
 
-from nudgelab.rt_core.compiled.jit import step
+from nudgelab.rt_core.compiled.apart import call_at
+from nudgelab.rt_core.compiled.jit import inline, step
 from nudgelab.rt_core.compiled.lanes import load, store
 from nudgelab.rt_core.compiled.memory import acquire, adopt, copy_floats, floats_of, release
 from nudgelab.rt_core.control.deformation import Space, clear
@@ -38,6 +39,13 @@ class Kind(IntEnum):
     HIDDEN = 13  # the hidden values
     TRACK = 14  # the pose of a tracked hand
     REPLAN = 15  # the seconds between points; the plan
+    BELIEF = 16  # a Summary; the posterior and the candidates
+    ANSWER = 17  # rows of comparisons
+    AVOID = 18  # the rated points
+    TRIAL = 19  # whether there is one; its action
+    CONTEXT = 20  # the context, with NaN for what stays
+    CYCLE = 21
+    WEAR = 22  # Wearer
 
 
 class Refusal(IntEnum):
@@ -72,7 +80,7 @@ def _refusal(state: ControlState, kind: int) -> Refusal:
 @step
 def _change_motion(state: ControlState, command: CommandSlot) -> None:
     kind = command.kind
-    blend_to(state.gains, command.values)
+    blend_to(state.gains, command.values, kind != Kind.GUIDE)
     if kind == Kind.FOLLOW or kind == Kind.MOVE:
         enter(state, Mode.WAIT)
         load_plan(state.plan, command.payload, kind == Kind.FOLLOW)
@@ -99,6 +107,12 @@ def _replan(state: ControlState, command: CommandSlot) -> Refusal:
     return Refusal.NONE
 
 
+@inline
+def _tell_assistant(core: Core, command: CommandSlot) -> None:
+    if core.assistant.on_command:
+        call_at(core.assistant.on_command, core, command)
+
+
 @step
 def _apply(core: Core, command: CommandSlot) -> Refusal:
     state, touch, kind = core.control, core.simulator.touch, command.kind
@@ -108,7 +122,7 @@ def _apply(core: Core, command: CommandSlot) -> Refusal:
             state.cause = command.option
     elif kind == Kind.GAINS:
         if state.mode != Mode.STOPPED and state.mode != Mode.GUIDE:
-            blend_to(state.gains, command.values)
+            blend_to(state.gains, command.values, True)
     elif kind == Kind.POLICY:
         copy_floats(command.values, floats_of(core.emitter.wiring))
         adopt(core.emitter.network, command.payload)
@@ -127,11 +141,17 @@ def _apply(core: Core, command: CommandSlot) -> Refusal:
         load_pushes(touch, command.payload)
     elif kind == Kind.GRIP:
         copy_floats(command.values, floats_of(touch.grip))
+    elif kind == Kind.WEAR:
+        copy_floats(command.values, floats_of(touch.wearer))
+    elif Kind.BELIEF.value <= kind <= Kind.CYCLE.value:
+        _tell_assistant(core, command)
     elif kind == Kind.FAULT:
         core.simulator.frozen, core.simulator.corrupt = command.values[0], command.values[1]
     else:
         refusal = _refusal(state, kind)
         if refusal == Refusal.NONE:
+            if kind == Kind.FOLLOW:
+                _tell_assistant(core, command)
             _change_motion(state, command)
         return refusal
     return Refusal.NONE

@@ -15,6 +15,7 @@ from nudgelab.rt_core.assembly import (
     set_up_control,
     set_up_simulator,
 )
+from nudgelab.rt_core.assistance.steering import Steering
 from nudgelab.rt_core.commands import Kind
 from nudgelab.rt_core.compiled.records import Cell, as_floats
 from nudgelab.rt_core.control.deformation import Space
@@ -41,6 +42,12 @@ MOST_REPLAN_POINTS = 1000
 
 class Controller:
     def __init__(self, settings: Settings, urdf: str = "", traits: Traits = BUILT_IN) -> None:
+        if settings.assistance and settings.assistance.worn and traits.safe_state == "hold":
+            if traits is not BUILT_IN:
+                raise InputError(
+                    "A worn joint must not hold its wearer: its driver needs another safe_state."
+                )
+            traits = replace(traits, safe_state="zero")
         self.settings, self.traits, self.period = settings, traits, 1.0 / settings.loop.rate
         if settings.loop.cpu is not None and settings.loop.cpu >= (os.cpu_count() or 1):
             raise InputError(f"[loop] cpu is {settings.loop.cpu}, but this PC has {os.cpu_count()} CPUs.")
@@ -63,7 +70,13 @@ class Controller:
             state.model.joints, state.mode, state.tared, state.sighted = 0, Mode.HOLD, True, True
             state.body.dynamics.frames.hand.rotation = np.eye(3)
         self.outputs = configure_outputs(core.outputs, settings.outputs, self.period)
-        self.columns = columns(self.joints, self.outputs, recorded_fields(linked=settings.robot.linked))
+        fields = recorded_fields(linked=settings.robot.linked, assisted=settings.assistance is not None)
+        self.columns = columns(self.joints, self.outputs, fields, settings.assistance)
+        self.steering = (
+            Steering(self.machine, settings.assistance, self.envelope, self.joints)
+            if settings.assistance
+            else None
+        )
         names = ["plan_t", "t", *numbered("q", self.joints), *numbered("tau_human", self.joints)]
         self._push_columns = np.array([self.columns[name] for name in names])
         self.signaller = Signaller(self.machine, self.joints, settings.policy.state)

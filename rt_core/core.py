@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nudgelab.rt_core.arrays import Array
+from nudgelab.rt_core.assistance.assistant import Assistant
 from nudgelab.rt_core.compiled.clock import Timespec
 from nudgelab.rt_core.compiled.memory import Payload
 from nudgelab.rt_core.compiled.records import Record, Vector
@@ -39,6 +40,7 @@ class Core(Record):
     control: ControlState
     emitter: Emitter
     outputs: Outputs
+    assistant: Assistant
     simulator: SimulatedArm
     orientation: Vector  # the last quaternion recorded
     tracker: Tracker

@@ -28,6 +28,8 @@ _PAYLOAD_HOLDERS = {
     Kind.REPLAN: "plan",
     Kind.POLICY: "network",
     Kind.PUSH: "pushes",
+    Kind.BELIEF: "belief",
+    Kind.AVOID: "rated",
 }
 
 

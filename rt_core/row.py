@@ -7,6 +7,9 @@ import numpy as np
 
 from nudgelab.rt_core.arrays import MAX_OUTPUTS, MAX_SIGNALS, Array, numbered
 from nudgelab.rt_core.compiled.records import Point, Record, Vector
+from nudgelab.rt_core.settings import Assistance
+
+Few = Annotated[Array, np.float64, 4]
 
 
 class Row(Record):
@@ -29,7 +32,7 @@ class Row(Record):
     tau: Vector
     tau_human: Vector
     hand: Point
-    hand_q: Annotated[Array, np.float64, 4]
+    hand_q: Few
     hand_ref: Point
     force: Point
     spring_energy: float
@@ -43,25 +46,53 @@ class Row(Record):
     delivered: float
     tau_applied: Vector
     command: Vector
+    action: Few
+    preferred: Few
+    context: Few
+    phase: float
+    assist: float
+    felt_action: Few
+    felt_context: Few
+    felt_cycles: float
+    felt_share: float
+    waiting_comparisons: float
 
 
 TIMING_COLUMNS = ("tick_us", "late_us", "clock")
 LINK_FIELDS = ("robot_fault", "delivered", "tau_applied", "command")
 """Recorded only for a robot outside the core."""
+ACTION_FIELDS, CONTEXT_FIELDS = ("action", "preferred", "felt_action"), ("context", "felt_context")
+ASSISTANCE_FIELDS = (
+    *ACTION_FIELDS,
+    *CONTEXT_FIELDS,
+    "phase",
+    "assist",
+    "felt_cycles",
+    "felt_share",
+    "waiting_comparisons",
+)
 STATE_FIELDS = ("hand", "hand_q", "force", "q", "dq")
 
 
-def recorded_fields(*, linked: bool) -> list[str]:
-    return [field for field in Row.__annotations__ if linked or field not in LINK_FIELDS]
+def recorded_fields(*, linked: bool, assisted: bool = False) -> list[str]:
+    left_out = LINK_FIELDS * (not linked) + ASSISTANCE_FIELDS * (not assisted)
+    return [field for field in Row.__annotations__ if field not in left_out]
 
 
-def columns(joints: int, outputs: Sequence[str], fields: Sequence[str]) -> dict[str, int]:
+def columns(
+    joints: int, outputs: Sequence[str], fields: Sequence[str], assistance: Assistance | None = None
+) -> dict[str, int]:
     """Each column's name and its place among a row's floats."""
     places: dict[str, int] = {}
     for field in fields:
         layout, offset = Row.layout.fields[field][:2]  # type: ignore[index]
         if field == "outputs":
             names = list(outputs)
+        elif assistance and field in ACTION_FIELDS + CONTEXT_FIELDS:
+            names = [
+                f"{field}_{name}"
+                for name in (assistance.actions if field in ACTION_FIELDS else assistance.contexts)
+            ]
         elif field == "hand_q":
             names = [f"hand_q{part}" for part in "wxyz"]
         elif layout.shape == (3,):

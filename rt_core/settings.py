@@ -182,6 +182,22 @@ class Vibration(Wired, frozen=True, tag="vibration"):
 
 
 AnyOutput = Light | Pitch | Pressure | Vibration
+Range = Annotated[tuple[Annotated[float, Meta(ge=-1e9, le=1e9)], ...], Meta(min_length=2, max_length=3)]
+
+
+class Assistance(Section, frozen=True):
+    """A range is (low, high), or (low, high, step)."""
+
+    drive: Literal["ankle", "elbow", "arm", "signal"]
+    actions: Annotated[dict[Name, Range], Meta(min_length=1)]
+    contexts: Annotated[dict[Name, Range], Meta(max_length=4)] = {}
+    largest_step: Annotated[float, Meta(ge=0.01, le=1)] = 0.25
+    joint: Annotated[int, Meta(ge=1, le=16)] = 1
+    motion: tuple[Coordinate, Coordinate] | None = None
+
+    @property
+    def worn(self) -> bool:
+        return self.drive in ("ankle", "elbow")
 
 
 class Simulation(Section, frozen=True):
@@ -209,5 +225,6 @@ class Settings(Section, frozen=True):
     outputs: tuple[AnyOutput, ...] = (Light(name="left", signal=1), Light(name="right", signal=2))
     boards: tuple[Board, ...] = ()
     buttons: tuple[Button, ...] = ()
+    assistance: Assistance | None = None
     simulation: Simulation = Simulation()
     network: Network = Network()

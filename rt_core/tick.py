@@ -4,6 +4,7 @@ import math
 
 from nudgelab.rt_core.arrays import MAX_SIGNALS
 from nudgelab.rt_core.commands import apply_commands
+from nudgelab.rt_core.compiled.apart import call_at
 from nudgelab.rt_core.compiled.geometry import put, quaternion, rows_of, triple
 from nudgelab.rt_core.compiled.jit import step
 from nudgelab.rt_core.compiled.lanes import load, pack, store
@@ -78,5 +79,7 @@ def conclude(core: Core, row: Row) -> None:
     state = core.control
     row.tick, row.t = core.ticks[0], core.ticks[0] * state.period
     _record_motion(core, row)
+    if core.assistant.on_tick:
+        call_at(core.assistant.on_tick, core, row)
     _emit(core, row)
     row.mode, row.cause = state.mode, state.cause

@@ -23,60 +23,72 @@ RESULTS_FORMAT = 1
 RESULTS, FIGURE = "results.json", "results.png"
 
 
+Case = tuple[Mapping[str, Any], Callable[[str, int], Outcome]]
+"""Settings, and the run of one method with one seed under them."""
+
+
 def run_experiment(
-    name: str,
-    run: Callable[[str, int], Outcome],
-    methods: Sequence[str],
-    settings: Mapping[str, Any],
-    draw: Callable[[Results], Figure],
-    batch: Batch,
+    name: str, cases: Sequence[Case], methods: Sequence[str], draw: Callable[..., Figure], batch: Batch
 ) -> None:
+    """`draw` gets each case's results."""
     seeds, out = batch.seed_range(), batch.out or (None if batch.json else new_run_folder(name))
     if out and (out / RESULTS).exists():
         raise InputError(f"{out} already holds results. Choose another folder.")
-    cluster = nullcontext() if batch.scheduler is None else on_cluster(batch.scheduler)
-    with cluster, compile_progress(name), progress_bar("Simulating") as report:
+    found, rows, runs = [], [], []
+    with nullcontext() if batch.scheduler is None else on_cluster(batch.scheduler):
         if out:
             out.mkdir(parents=True, exist_ok=True)
-        results = compare(run, methods, seeds, report, always_parallel=batch.scheduler is not None)
-    settings = {**settings, "seeds": len(seeds), "first_seed": seeds[0]}
-    rows = [row | settings for row in summary(results)]
+        for settings, run in cases:
+            with compile_progress(name), progress_bar("Simulating") as report:
+                found.append(
+                    compare(run, methods, seeds, report, always_parallel=batch.scheduler is not None)
+                )
+            whole, table = {**settings, "seeds": len(seeds), "first_seed": seeds[0]}, summary(found[-1])
+            rows += [row | whole for row in table]
+            runs += [
+                {"method": method, "seed": seed, **settings, **outcome.metrics}
+                | {"curves": {key: curve.tolist() for key, curve in outcome.curves.items()}}
+                for method, outcomes in found[-1].items()
+                for seed, outcome in zip(seeds, outcomes, strict=True)
+            ]
+            if not batch.json:
+                _print_summary(whole, table)
     if out:
-        runs = [
-            {"method": method, "seed": seed, **outcome.metrics}
-            | {"curves": {key: curve.tolist() for key, curve in outcome.curves.items()}}
-            for method, outcomes in results.items()
-            for seed, outcome in zip(seeds, outcomes, strict=True)
-        ]
-        stored = {"format": RESULTS_FORMAT, "experiment": name, "summary": rows, "runs": runs}
-        (out / RESULTS).write_text(json.dumps(stored))
-        save(draw(results), out / FIGURE)
-    if batch.json:
-        print(json.dumps(rows, indent=1))
-        return
+        (out / RESULTS).write_text(
+            json.dumps({"format": RESULTS_FORMAT, "experiment": name, "summary": rows, "runs": runs})
+        )
+        save(draw(*found), out / FIGURE)
+    print(json.dumps(rows, indent=1) if batch.json else f"The figure and each seed's results are in {out}.")
+
+
+def _print_summary(settings: Mapping[str, Any], rows: list[dict[str, Any]]) -> None:
     print(
         "Simulated: " + ", ".join(f"{key.replace('_', ' ')} {value}" for key, value in settings.items()) + "."
     )
-    table = Table("metric", "method", box=box.SIMPLE_HEAD, pad_edge=False)
-    for heading in ("mean", "± sem", f"less {methods[0]}", "± sem"):
+    table, base = Table("metric", "method", box=box.SIMPLE_HEAD, pad_edge=False), rows[0]["method"]
+    for heading in ("mean", "± sem", f"less {base}", "± sem"):
         table.add_column(heading, justify="right")
     for row in rows:
         figures = [f"{row[key]:.3f}" for key in ("mean", "sem", "difference", "difference_sem")]
-        first = row["method"] == methods[0]
+        first = row["method"] == base
         table.add_row(row["metric"] * first, row["method"], *figures[: 2 if first else 4])
     console().print(table)
-    print(f"The figure and each seed's results are in {out}.")
 
 
 def draw_curves(
-    panel: Axes, results: Results, curve: str, colours: Sequence[str], smoothing: int = 1
+    panel: Axes,
+    results: Results,
+    curve: str,
+    colours: Sequence[str],
+    smoothing: int = 1,
+    at: Sequence[float] = (),
 ) -> None:
     """Each method's mean and standard error. `colours` lists all methods in their fixed order."""
     for method, outcomes in results.items():
         values = np.array([outcome.curves[curve] for outcome in outcomes])
         sums, counts = np.cumsum(values, axis=1), np.minimum(np.arange(values.shape[1]) + 1, smoothing)
         mean, error = mean_and_error((sums - np.pad(sums, ((0, 0), (smoothing, 0)))[:, :-smoothing]) / counts)
-        x, colour = np.arange(1, len(mean) + 1), PALETTE[list(colours).index(method)]
+        x, colour = at or np.arange(1, len(mean) + 1), PALETTE[list(colours).index(method)]
         panel.plot(x, mean, color=colour, label=method, linewidth=1.4)
         panel.fill_between(x, mean - error, mean + error, color=colour, alpha=0.15, linewidth=0)
 

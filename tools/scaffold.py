@@ -16,6 +16,11 @@ _FILES = (
     "knee.urdf",
     "task.toml",
     "task-2017.toml",
+    "ankle.toml",
+    "ankle.urdf",
+    "elbow.toml",
+    "elbow.urdf",
+    "walk.py",
 )
 
 

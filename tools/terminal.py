@@ -2,12 +2,14 @@
 
 import sys
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from rich import box
 from rich.console import Console
 from rich.progress import Progress
+from rich.table import Table
 
 
 def console(*, stderr: bool = False) -> Console:
@@ -36,3 +38,15 @@ def progress_bar(label: str, total: int | None = None) -> Iterator[Callable[...,
 
 def new_run_folder(kind: str) -> Path:
     return Path("runs", f"{kind}-{time.strftime('%Y%m%d-%H%M%S')}")
+
+
+def print_rows(title: str, rows: Sequence[Mapping[str, object]]) -> None:
+    if rows:
+        table = Table(*rows[0], box=box.SIMPLE_HEAD, pad_edge=False)
+        for row in rows:
+            table.add_row(
+                *(f"{value:.4g}" if isinstance(value, float) else str(value) for value in row.values())
+            )
+        screen = console()
+        screen.width = screen.width if screen.is_terminal else 200
+        screen.print(title, table)

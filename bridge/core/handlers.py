@@ -8,6 +8,7 @@ import numpy as np
 from nudgelab.bridge import messages
 from nudgelab.bridge.core.session import Session
 from nudgelab.bridge.robots.robot import Robot
+from nudgelab.rt_core.assistance.steering import Steering
 from nudgelab.rt_core.errors import InputError
 from nudgelab.rt_core.paths.table import Table
 from nudgelab.rt_core.settings import Settings
@@ -21,8 +22,11 @@ _NEED_NO_ROBOT = (
     | messages.Hidden
     | messages.BeginInteraction
     | messages.EndInteraction
+    | messages.Assisting
 )
-_SIMULATED = messages.SimulatePushes | messages.SimulateGrip | messages.SimulateFault
+_SIMULATED = (
+    messages.SimulatePushes | messages.SimulateGrip | messages.SimulateFault | messages.SimulateWearer
+)
 
 
 def carry_out(session: Session, request: messages.Request, data: bytes | None) -> dict[str, Any]:
@@ -100,7 +104,31 @@ def _command(session: Session, request: messages.Request, data: bytes | None) ->
             controller.rehearsal.grip(request.velocity, request.stiffness, request.damping, request.strength)
         case messages.SimulateFault():
             controller.rehearsal.fault(stale=request.stale, nan=request.nan)
+        case messages.SimulateWearer():
+            controller.rehearsal.wear(request.swing, request.frequency, request.stiffness, request.damping)
+        case _ if isinstance(request, messages.Assisting):
+            _assist(controller.steering, request, data or b"")
     return {}
+
+
+def _assist(steering: Steering | None, request: messages.Assisting, data: bytes) -> None:
+    if steering is None:
+        raise InputError("This rig gives no assistance. Add an [assistance] section to its rig file.")
+    if len(data) % 8 or not np.isfinite(numbers := np.frombuffer(data, "<f8")).all():
+        raise InputError("The second frame must hold finite little-endian float64 values.")
+    match request:
+        case messages.Belief():
+            steering.believe(request.points, request.lengths, request.variances, numbers)
+        case messages.Answer():
+            steering.answer(numbers)
+        case messages.Avoid():
+            steering.avoid(numbers)
+        case messages.Trial():
+            steering.trial(request.action)
+        case messages.Context():
+            steering.set_context(request.values)
+        case messages.Cycle():
+            steering.heel_strike()
 
 
 def _table(request: messages.WithTable, data: bytes | None) -> Table:

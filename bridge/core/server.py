@@ -117,9 +117,7 @@ class Server:
     def _answer(self, envelope: list[bytes], frames: list[bytes]) -> dict[str, Any] | None:
         """None where the worker will answer."""
         request, session = messages.decode_request(frames[0]), self._session
-        if len(frames) > (
-            2 if isinstance(request, messages.WithTable | messages.Policy | messages.Replan) else 1
-        ):
+        if len(frames) > (2 if isinstance(request, messages.WithFrame) else 1):
             raise InputError("Malformed request: too many frames.")
         if isinstance(request, messages.Owned):
             self.ownership.renew(request.token)

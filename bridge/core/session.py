@@ -52,7 +52,9 @@ class Session:
     ) -> None:
         self.controller, self.fast, self._publish = controller, fast, publish
         self._machine, self._at = controller.machine, controller.columns
-        self._describer = RowDescriber(controller.columns, controller.joints, controller.outputs)
+        self._describer = RowDescriber(
+            controller.columns, controller.joints, controller.outputs, controller.settings.assistance
+        )
         self._watched = [self._at[name] for name in ("mode", "cause", "contact", "unfinished")]
         self._previous = np.array([-1.0, 0.0, 0.0, 0.0])
         self._closing = threading.Event()

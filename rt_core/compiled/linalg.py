@@ -2,7 +2,7 @@
 
 import math
 
-from nudgelab.rt_core.arrays import Array
+from nudgelab.rt_core.arrays import LANES, Array
 from nudgelab.rt_core.compiled.jit import inline, step
 from nudgelab.rt_core.compiled.lanes import Lanes, filled, load, maximum, minimum, store_at, total, unit
 
@@ -10,6 +10,15 @@ from nudgelab.rt_core.compiled.lanes import Lanes, filled, load, maximum, minimu
 @inline
 def inner(a: Lanes, b: Lanes) -> float:
     return total(a * b)
+
+
+@step
+def dot(a: Array, b: Array, count: int) -> float:
+    """Of two long vectors. In one of them, the rest of the last lane must be zero."""
+    products = filled(0.0)
+    for start in range(0, count, LANES):
+        products += load(a, start) * load(b, start)
+    return total(products)
 
 
 @inline

@@ -30,12 +30,12 @@ def _field_type(annotation: Any) -> np.dtype[Any]:
     return plain
 
 
-def aligned_zeros(count: int, layout: Any = np.float64) -> Any:
+def aligned_zeros(shape: int | tuple[int, int], layout: Any = np.float64) -> Any:
     """Zeros that start on a cache line, with their pages already touched."""
-    size = count * np.dtype(layout).itemsize
+    size = int(np.prod(shape)) * np.dtype(layout).itemsize
     memory = np.full(size + _CACHE_LINE, 0, np.uint8)
     start = -memory.ctypes.data % _CACHE_LINE
-    return memory[start : start + size].view(layout)
+    return memory[start : start + size].view(layout).reshape(shape)
 
 
 class Record:

@@ -2,7 +2,7 @@
 
 from nudgelab.rt_core.arm.kinematics import hand_position, hand_twist, place_links
 from nudgelab.rt_core.compiled.jit import step
-from nudgelab.rt_core.compiled.lanes import Lanes, filled, leading, load
+from nudgelab.rt_core.compiled.lanes import Lanes, filled, largest, leading, load
 from nudgelab.rt_core.compiled.linalg import all_finite, length
 from nudgelab.rt_core.control.actuation import SafeState, actuate, disobeys, let_go
 from nudgelab.rt_core.control.body import Sensed, update_body
@@ -12,7 +12,7 @@ from nudgelab.rt_core.control.law import run_law
 from nudgelab.rt_core.control.limits import close_behind
 from nudgelab.rt_core.control.modes import hold_here, steer, stop, supervise
 from nudgelab.rt_core.control.person import estimate, tare
-from nudgelab.rt_core.control.safety import overpowered, restrain, send, soften
+from nudgelab.rt_core.control.safety import cap_force, overpowered, restrain, send, soften
 from nudgelab.rt_core.control.state import ControlState
 from nudgelab.rt_core.status import Cause, Mode
 
@@ -77,7 +77,11 @@ def _drive(state: ControlState) -> Lanes:
         else:
             stop(state, Cause.LAW_FAILED)
             drive = filled(0.0)
-    return restrain(soften(drive, body, state.limits, own_speed), body, state.limits, state.person, own_speed)
+    drive = soften(drive, body, state.limits, own_speed)
+    if state.mode == Mode.GUIDE and largest(abs(load(state.assistance))) > 0.0:
+        # The wearer sets the speed; a joint that runs on without them is braked below.
+        drive = cap_force(drive + load(state.assistance), body, state.limits)
+    return restrain(drive, body, state.limits, state.person, own_speed)
 
 
 @step

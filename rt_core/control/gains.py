@@ -2,6 +2,7 @@
 
 from nudgelab.rt_core.arrays import Array
 from nudgelab.rt_core.compiled.jit import inline, step
+from nudgelab.rt_core.compiled.lanes import load, store
 from nudgelab.rt_core.compiled.linalg import smoothstep
 from nudgelab.rt_core.compiled.memory import copy_floats, floats_of
 from nudgelab.rt_core.compiled.records import Record, Vector
@@ -26,13 +27,18 @@ class Schedule(Record):
     target: Gains
     safe: Gains
     progress: float
+    softening: float  # the share of the stiffness that assistance takes
 
 
 @step
-def blend_to(schedule: Schedule, target: Array) -> None:
+def blend_to(schedule: Schedule, target: Array, softened: bool) -> None:
     copy_floats(floats_of(schedule.present), floats_of(schedule.start))
     copy_floats(target, floats_of(schedule.target))
-    schedule.progress = 0.0
+    schedule.progress, gains = 0.0, schedule.target
+    if softened:
+        store(gains.joint, load(gains.joint) * (1.0 - schedule.softening))
+        store(gains.hand, load(gains.hand) * (1.0 - schedule.softening))
+        gains.nullspace *= 1.0 - schedule.softening
 
 
 @inline

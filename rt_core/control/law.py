@@ -8,11 +8,10 @@ from numba import types
 from numba.core.errors import NumbaError
 
 from nudgelab.rt_core.arm.kinematics import hand_position
-from nudgelab.rt_core.arrays import Array
+from nudgelab.rt_core.compiled.apart import address_of, call_at
 from nudgelab.rt_core.compiled.jit import OPTIONS, step
 from nudgelab.rt_core.compiled.lanes import Lanes, filled, load, store, store_at
 from nudgelab.rt_core.compiled.linalg import all_finite
-from nudgelab.rt_core.compiled.primitives import KernelOnlyError, primitive
 from nudgelab.rt_core.compiled.records import HandRows, Matrix, Record, Vector
 from nudgelab.rt_core.control.body import Body
 from nudgelab.rt_core.control.person import Person
@@ -48,21 +47,6 @@ class Law(Record):
 _ARGUMENTS = (numba.from_dtype(LawState.layout), types.float64[::1])
 
 
-def _emit_call(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-    convention = context.call_conv
-    pointer = builder.inttoptr(
-        arguments[0], convention.get_function_type(types.none, _ARGUMENTS).as_pointer()
-    )
-    status, _ = convention.call_function(builder, pointer, types.none, _ARGUMENTS, arguments[1:])
-    return builder.not_(status.is_error)
-
-
-@primitive(types.boolean, (types.Integer, types.Record, types.Array), emit=_emit_call)
-def _call(address: int, state: LawState, torque: Array) -> bool:
-    """False if the law raised. The exception is dropped here: reporting it would take the GIL."""
-    raise KernelOnlyError
-
-
 @step
 def run_law(law: Law, body: Body, reference: Reference, person: Person, impedance: Lanes) -> bool:
     """Fill `law.torque`, and say whether it can be used."""
@@ -81,7 +65,7 @@ def run_law(law: Law, body: Body, reference: Reference, person: Person, impedanc
     for joint in range(frames.joints):
         store_at(state.mass_matrix, joint, load(body.dynamics.mass, joint))
     store(law.torque, filled(0.0))
-    return _call(law.address, state, law.torque[: frames.joints]) and all_finite(load(law.torque))
+    return call_at(law.address, state, law.torque[: frames.joints]) and all_finite(load(law.torque))
 
 
 class CompiledLaw:
@@ -90,7 +74,7 @@ class CompiledLaw:
     def __init__(self, function: Callable[..., Any], name: str) -> None:
         source = getattr(function, "py_func", function)
         try:
-            compiled = numba.njit(types.none(*_ARGUMENTS), boundscheck=True, **OPTIONS)(source)
+            self._code = numba.njit(types.none(*_ARGUMENTS), boundscheck=True, **OPTIONS)(source)
         except (NumbaError, TypeError, RuntimeError) as error:
             advice = (
                 "A tick may not allocate: loop over the joints instead of making arrays"
@@ -98,5 +82,4 @@ class CompiledLaw:
                 else "It must be law(state, torque), write into torque and return nothing"
             )
             raise InputError(f"The control law {name} does not compile. {advice}.\n{error}") from None
-        (self._code,) = compiled.overloads.values()
-        self.address: int = self._code.library.get_pointer_to_function(self._code.fndesc.llvm_func_name)
+        self.address = address_of(self._code, *_ARGUMENTS)

@@ -24,6 +24,7 @@ class Plan(Record):
     duration: float
     clock: float
     ramp: float  # from 0 on resuming to 1 at full pace
+    slowing: float  # the share of its pace that assistance takes
     q: Vector
     file_time: float  # the place reached, in the trajectory's own time; NaN before it starts
 
@@ -62,6 +63,11 @@ def _sample(plan: Plan) -> float:
 
 
 @inline
+def _pace(plan: Plan) -> float:
+    return smoothstep(plan.ramp) * (1.0 - plan.slowing)
+
+
+@inline
 def _adopt(plan: Plan, points: Payload, spacing: float) -> None:
     adopt(plan.points, points)
     plan.spacing, plan.duration = spacing, ((points.length - LANES) // (plan.joints + 1) - 3) * spacing
@@ -82,7 +88,7 @@ def swap_plan(plan: Plan, points: Payload, spacing: float, period: float) -> Lan
     _sample(plan)
     ahead, plan.clock = load(plan.q), clock
     _sample(plan)
-    return (ahead - load(plan.q)) * (smoothstep(plan.ramp) / period)
+    return (ahead - load(plan.q)) * (_pace(plan) / period)
 
 
 @step
@@ -103,7 +109,7 @@ def advance_plan(plan: Plan, period: float) -> Lanes:
     """Move on by one tick, and return the plan's joint velocity over it."""
     previous = load(plan.q)
     plan.ramp = min(plan.ramp + period / RESUME_TIME, 1.0)
-    plan.clock = min(plan.clock + period * smoothstep(plan.ramp), plan.duration)
+    plan.clock = min(plan.clock + period * _pace(plan), plan.duration)
     file_time = _sample(plan)
     plan.file_time = file_time if plan.timed else math.nan
     return (load(plan.q) - previous) / period

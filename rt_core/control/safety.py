@@ -48,9 +48,14 @@ def _heading(body: Body) -> tuple[Lanes, float]:
 
 
 @step
+def cap_force(drive: Lanes, body: Body, limits: Limits) -> Lanes:
+    return drive / max(1.0, length(force_on_obstacle(body, drive)) / limits.drive_force)
+
+
+@step
 def soften(drive: Lanes, body: Body, limits: Limits, own_speed: float) -> Lanes:
     """Cap the force that a law can press with, and the speed to which it can drive the hand."""
-    drive /= max(1.0, length(force_on_obstacle(body, drive)) / limits.drive_force)
+    drive = cap_force(drive, body, limits)
     heading, speed = _heading(body)
     if speed < 0.5 * own_speed:
         return drive

@@ -26,6 +26,7 @@ class ControlState(Record):
     gains: Schedule
     spring: Spring
     law: Law
+    assistance: Vector  # a torque that helps the wearer of a joint
     torque: Vector  # the command, without gravity
     actuation: Actuation
 

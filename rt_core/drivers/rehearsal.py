@@ -1,13 +1,14 @@
 """Acting on the simulated arm from Python: pushes, a gripping hand and sensor faults."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
 from nudgelab.rt_core.arrays import Array
 from nudgelab.rt_core.commands import Kind
 from nudgelab.rt_core.compiled.records import Cell, as_floats
-from nudgelab.rt_core.drivers.touch import Grip, Script, push_rows
+from nudgelab.rt_core.drivers.touch import Grip, Script, Wearer, push_rows
 from nudgelab.rt_core.errors import InputError
 from nudgelab.rt_core.machine import Command, Machine
 from nudgelab.rt_core.paths.table import Table
@@ -51,6 +52,16 @@ class Rehearsal:
             strength,
         )
         self._machine.submit(Command(Kind.GRIP, values=as_floats(cell)))
+
+    def wear(self, swing: Sequence[float], frequency: float, stiffness: float, damping: float) -> None:
+        """Swing each joint that far and back, `frequency` times a second. At zero, the wearer rests."""
+        if frequency and len(swing) != self._joints:
+            raise InputError(f"The swing needs a value for each of the {self._joints} joints.")
+        cell = Wearer.cell()
+        wearer = cell[0]
+        wearer.swing[: len(swing)], wearer.frequency = swing, frequency
+        wearer.stiffness, wearer.damping = stiffness, damping
+        self._machine.submit(Command(Kind.WEAR, values=as_floats(cell)))
 
     def fault(self, *, stale: float = 0.0, nan: float = 0.0) -> None:
         """Freeze the state, or put a NaN in it, for that many seconds."""

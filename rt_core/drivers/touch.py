@@ -22,6 +22,17 @@ class Grip(Record):
     strength: float
 
 
+class Wearer(Record):
+    """Swings the joints to and fro, by a spring and damper. All floats, so a command can carry it."""
+
+    swing: Vector  # from where they are
+    lag: Vector
+    frequency: float  # zero for nobody
+    stiffness: float
+    damping: float
+    clock: float
+
+
 class Script(Record):
     """All floats, so a command can carry it."""
 
@@ -31,6 +42,7 @@ class Script(Record):
 
 class Touch(Record):
     grip: Grip
+    wearer: Wearer
     gripping: bool
     grip_point: Vector
     script: Script
@@ -64,8 +76,19 @@ def _scripted(touch: Touch, frames: Frames, plan_time: float, period: float) -> 
 
 
 @step
+def _worn(wearer: Wearer, dq: Lanes, period: float) -> Lanes:
+    wearer.clock += period
+    rate = math.tau * wearer.frequency
+    behind = load(wearer.swing) * (0.5 * rate * math.sin(rate * wearer.clock)) - dq
+    store(wearer.lag, load(wearer.lag) + behind * period)
+    return wearer.stiffness * load(wearer.lag) + wearer.damping * behind
+
+
+@step
 def touch_torque(touch: Touch, frames: Frames, dq: Lanes, plan_time: float, period: float) -> Lanes:
     torque, grip = _scripted(touch, frames, plan_time, period), touch.grip
+    if touch.wearer.frequency:
+        torque += _worn(touch.wearer, dq, period)
     point = load(touch.grip_point) + load(grip.velocity) * period if touch.gripping else hand_position(frames)
     touch.gripping = grip.stiffness > 0.0
     if not touch.gripping:

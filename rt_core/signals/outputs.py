@@ -25,6 +25,7 @@ class Channel(Record):
 
 class Outputs(Record):
     count: int
+    dimming: float  # the share of each level that assistance takes, except a pitch's
     channels: Annotated[NDArray[np.record], Channel, MAX_OUTPUTS]
 
 
@@ -48,6 +49,7 @@ def map_signals(outputs: Outputs, signal: Array, signals: int, values: Array) ->
             channel.level = values[index] = 0.0
             continue
         wanted = min(max(0.5 + 0.5 * signal[channel.signal], 0.0), 1.0)
+        wanted *= 1.0 if channel.geometric else 1.0 - outputs.dimming
         channel.level = min(
             max(wanted, channel.level - channel.largest_step), channel.level + channel.largest_step
         )

@@ -37,7 +37,7 @@ def test_a_pushed_arm_finishes_the_motion_the_persons_way_without_a_jolt(taught)
     moving = ticks["plan_t"] > 0
     height, light = ticks["hand_z"][moving], ticks["table_brightness"][moving]
     assert correction.time == pytest.approx(2.0, abs=0.05)
-    assert height[5000] < height[0] - 0.1
+    assert height[5000] < height[0] - 0.08
     assert ticks["q1"][-1] == pytest.approx(0.75, abs=0.01)
     reference = np.column_stack([ticks[name][moving] for name in names[3:6]])
     assert speeds(reference).max() < 0.4

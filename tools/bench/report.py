@@ -14,7 +14,17 @@ from rich.table import Table
 from nudgelab.bridge.progress import compile_progress
 from nudgelab.rt_core.arrays import Array
 from nudgelab.rt_core.errors import InputError
-from nudgelab.tools.bench import bridge, calls, firmware, franka, limit_step, processes, replan, tick
+from nudgelab.tools.bench import (
+    bridge,
+    calls,
+    firmware,
+    franka,
+    limit_step,
+    preferences,
+    processes,
+    replan,
+    tick,
+)
 from nudgelab.tools.bench.measure import Measurement
 from nudgelab.tools.figures import SHORTEST_US, new_figure, save, time_histogram
 from nudgelab.tools.terminal import console, new_run_folder
@@ -29,10 +39,13 @@ BENCHMARKS: dict[str, Callable[[float], list[Measurement]]] = {
     "franka": franka.franka,
     "limit-step": limit_step.limit_step,
     "replan": replan.replan,
+    "preferences": preferences.preferences,
+    "gp-tick": preferences.gp_tick,
+    "tick-all": preferences.tick_all,
     "start": processes.start,
 }
 PERCENTILES = {"": 50, "_p99": 99, "_p999": 99.9, "_max": 100}
-_WITHOUT_PEERS = ("start", "firmware", "push to plan")
+_WITHOUT_PEERS = ("start", "firmware", "push to plan", "tick-all")
 LONGEST = 600.0  # s
 
 

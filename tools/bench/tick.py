@@ -35,9 +35,9 @@ class Race:
     torque_difference: float
 
 
-def _following(seconds: float) -> tuple[Controller, Array]:
+def following(seconds: float, settings: Settings) -> tuple[Controller, Array]:
     """A controller a second into a circle, about to be pushed by a force that keeps turning."""
-    controller, t = Controller(Settings()), np.arange(0, seconds + 3, 0.02)
+    controller, t = Controller(settings), np.arange(0, seconds + 3, 0.02)
     controller.machine.advance(RATE // 2)
     circle = np.column_stack([t, 0.45 + 0.06 * np.cos(t), 0.06 * np.sin(t), np.full_like(t, 0.45)])
     points = controller.follow(Table("circle", ["t", "x", "y", "z"], circle)).points
@@ -52,7 +52,7 @@ def _following(seconds: float) -> tuple[Controller, Array]:
 
 def race_ticks(ticks: int, *, paced: bool) -> Race:
     """The peer gets the inputs that our tick met, a round later."""
-    (controller, points), policy = _following(ticks / RATE), random_policy(HEADLINE_NETWORK)
+    (controller, points), policy = following(ticks / RATE, Settings()), random_policy(HEADLINE_NETWORK)
     controller.signaller.set_policy(policy, HIDDEN)
     peer = None
     if find_spec("pinocchio") and find_spec("scipy"):

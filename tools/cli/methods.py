@@ -139,6 +139,54 @@ def fit_corrections(
     fit.fit_corrections(task, trajectory, pushes, method, per_row=per_row, save=save, as_json=json)
 
 
+@simulate.command(name="preferences")
+def simulate_preferences(
+    *,
+    gamma: float | None = None,
+    exposures: int = 20,
+    rule: str = "line",
+    methods: str = "",
+    batch: Batch = USUAL,
+) -> None:
+    """Compare ways of sharing preferences between contexts, with simulated people.
+
+    Args:
+        gamma: How smoothly preferences vary with the context, from 0 to 1. By default, five such values.
+        exposures: In each context; the paper has 5 to 50. The figure also shows the smaller numbers.
+        rule: How trials are chosen for `utility`: line, as in the paper, or expected.
+        methods: Some of adaptive,ccpl,independent,pooled. By default, all.
+    """
+    from nudgelab.tools.preferences import simulate
+
+    simulate.simulate_preferences(gamma, exposures, rule, words(methods), batch)
+
+
+@fit.command(name="preferences")
+def fit_preferences(
+    table: Path,
+    /,
+    *,
+    actions: str = "",
+    contexts: str = "",
+    strategy: Literal["adaptive", "ccpl", "independent", "pooled"] = "adaptive",
+    out: Path | None = None,
+    json: bool = False,
+) -> None:
+    """Find the best action in each context from a table of exposures, and score the strategies on it.
+
+    Args:
+        table: CSV with a row an exposure: its action, context, rating, and comparison with the row before.
+        actions: Their columns, with a range if you like: torque=0:30,timing. By default, action1.. .
+        contexts: Their columns, likewise. By default, context1.. .
+        strategy: The one that gives the best actions and the landscapes.
+        out: Folder for the figures and models. By default, a new one under runs/, or none with --json.
+        json: Print only a list of rows.
+    """
+    from nudgelab.tools.preferences import fit
+
+    fit.fit_preferences(table, actions, contexts, strategy, out, as_json=json)
+
+
 @app.command
 def show(policy: Path, /, *, out: Path | None = None, low: Numbers = None, high: Numbers = None) -> None:
     """Draw what a policy signals where, and estimate the bits that it conveys.

@@ -284,6 +284,9 @@ def bench(
         "franka",
         "limit-step",
         "replan",
+        "preferences",
+        "gp-tick",
+        "tick-all",
         "start",
     ]
     | None = None,

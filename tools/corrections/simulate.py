@@ -72,11 +72,11 @@ def _draw(experiment: Experiment, results: Results, title: str) -> Figure:
 def simulate_corrections(task: str, person: str, methods: Sequence[str], batch: Batch) -> None:
     experiment = Experiment(task.lower(), person.lower())
     title = f'{task}, simulated "{person}" person, {batch.seeds} seeds'
+    case = {"task": task, "person": person}, experiment.run
     run_experiment(
         "corrections",
-        experiment.run,
+        [case],
         chosen_methods(methods, METHODS),
-        {"task": task, "person": person},
         lambda results: _draw(experiment, results, title),
         batch,
     )

@@ -42,4 +42,4 @@ def simulate_limit(
         return figure
 
     settings = {"task": task, "person": experiment.person, "interactions": experiment.interactions}
-    run_experiment("limit", experiment.run, chosen_methods(methods, METHODS), settings, draw, batch)
+    run_experiment("limit", [(settings, experiment.run)], chosen_methods(methods, METHODS), draw, batch)

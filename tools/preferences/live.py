@@ -1,0 +1,177 @@
+"""A preference model that runs trials on a rig, and keeps the loop's posterior up to date."""
+
+import copy
+import logging
+import math
+import threading
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from nudgelab.bridge import InputError, Rig, RunError, State
+from nudgelab.bridge.progress import compile_progress
+from nudgelab.policies.preferences import PreferenceModel
+from nudgelab.policies.preferences.for_loop import belief_of, newest_comparisons
+from nudgelab.policies.preferences.space import Values
+
+FAST_REFIT = 0.2  # s that a refit is taken to last in a fast run
+LEAST_SHARE = 0.75  # of the torque, below which the person is not taken to have had the action in full
+LOOK_PERIOD = 0.02  # s
+
+_log = logging.getLogger("nudgelab")
+
+
+class LivePreferences:
+    """Use it in a `with` block inside the rig's. With `save`, the model is written there after each answer,
+    and goes on from that file if it exists. `options` are `PreferenceModel`'s."""
+
+    def __init__(self, rig: Rig, *, save: str | Path | None = None, **options: Any) -> None:
+        if (assistance := rig.setup()[0].assistance) is None:
+            raise InputError("Live preferences need an [assistance] section in the rig file.")
+        self._rig, self._save, self._lock = rig, save, threading.Lock()
+        self.model = PreferenceModel(
+            assistance.actions, assistance.contexts, largest_step=assistance.largest_step, **options
+        )
+        if save and Path(save).exists():
+            stored = PreferenceModel.load(save)
+            if list(stored.space.ranges.items()) != list(self.model.space.ranges.items()):
+                raise InputError(f"{save} holds other actions or contexts than the rig file's [assistance].")
+            self.model, stored.largest_step = stored, assistance.largest_step
+        self._exposures: list[tuple[dict[str, float], int]] = []
+        """Each with the number of answers before it."""
+        self._trial: dict[str, float] | None = None
+        self._worker, self._edition, self._band = ThreadPoolExecutor(1, "refits"), 0, 0.0
+        self._refit: Future[None] | None = None
+        with compile_progress("the preference model"):
+            self._swap_in(self.model, 0)
+        rig.assistance.avoid(self.model.rated())
+        if assistance.worn:
+            rig.guide()
+
+    def trial(self, action: Values | None = None, rule: str = "expected") -> dict[str, float]:
+        """Step to the action, by default the suggested one, and hold it until `answer`."""
+        now = self._rig.state.assistance
+        if action is None:
+            self.settle()
+            previous = self._exposures[-1][0] if self._exposures else None
+            action = self.model.suggest(self._known(now["context"], "context"), rule, previous)
+        space = self.model.space
+        self._trial = space.named(space.scaled(action, space.action_names))
+        self._rig.assistance.trial(self._trial)
+        return self._trial
+
+    def has_felt(self, cycles: int = 1, state: State | None = None) -> bool:
+        """Whether the person has had that many whole cycles in a row of the trial's action."""
+        now = (state or self._rig.state).assistance
+        return (
+            self._trial is not None
+            and now["felt_cycles"] >= cycles
+            and all(
+                math.isclose(now["felt_action"][name], value, rel_tol=1e-9, abs_tol=1e-9)
+                for name, value in self._trial.items()
+            )
+        )
+
+    def wait(self, cycles: int = 3, timeout: float = 120.0) -> None:
+        """Until `has_felt`. Raises `StoppedError` if the rig stops."""
+        end = (state := self._rig.state).t + timeout
+        while not self.has_felt(cycles, state):
+            state.raise_if_stopped()
+            if state.t > end:
+                raise RunError(
+                    f"The person has not had {cycles} cycles of the trial's action after {timeout:g} s."
+                )
+            state = self._rig.sleep(LOOK_PERIOD)
+
+    def answer(self, comparison: str | None = None, rating: float | None = None) -> dict[str, float]:
+        """About what was last delivered, which is returned; a comparison is with what was answered about
+        before. It ends the trial."""
+        now, model, count = self._rig.state.assistance, self.model, len(self.model)
+        space = model.space
+        felt = self._known(now["felt_action"], "action") | self._known(now["felt_context"], "context")
+        felt = space.named(space.scaled(felt, space.names), digits=10)  # a mean over ticks has rounding error
+        if comparison is not None and not self._exposures:
+            raise InputError("This is the first exposure, so there is none to compare it with.")
+        # On a copy, so that a refit under way keeps its own, and a bad answer changes nothing.
+        model, updates = copy.copy(model), []
+        if rating is not None:
+            model.rate(felt, rating)
+            updates.append(newest_comparisons(model, self._band))
+        if comparison is not None:
+            model.compare(felt, self._exposures[-1][0], comparison)
+            updates.insert(0, newest_comparisons(model, self._band))
+        self._exposures.append((felt, count))
+        self._adopt(model, updates)
+        self._rig.note(
+            "answer",
+            delivered=felt,
+            comparison=comparison,
+            rating=rating and float(rating),
+            share=now["felt_share"],
+        )
+        if now["felt_share"] < LEAST_SHARE:
+            _log.warning(
+                "The safety limits let only %.0f%% of that action's torque through.", 100 * now["felt_share"]
+            )
+        self._trial = None
+        self._rig.assistance.trial(None)
+        return felt
+
+    def undo(self) -> None:
+        """Take back the last `answer`."""
+        if not self._exposures:
+            raise InputError("There is no answer to undo.")
+        model, (_, count) = copy.copy(self.model), self._exposures.pop()
+        while len(model) > count:
+            model.undo()
+        self._adopt(model, [])
+        self._rig.note("answer_undone")
+
+    def settle(self) -> None:
+        """Wait until the loop has the exact posterior of every answer."""
+        if self._refit:
+            self._refit.result()
+
+    def close(self) -> None:
+        self._worker.shutdown(cancel_futures=True)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _known(self, values: dict[str, Any], what: str) -> dict[str, float]:
+        if unknown := [name for name, value in values.items() if value is None]:
+            remedy = (
+                "Set it with rig.assistance.set_context."
+                if what == "context"
+                else "No cycle has been delivered yet."
+            )
+            raise InputError(f'The {what} "{unknown[0]}" is not known. {remedy}')
+        return values
+
+    def _adopt(self, model: PreferenceModel, updates: list[Any]) -> None:
+        self.model = model
+        if self._save:
+            model.save(self._save)
+        with self._lock:
+            self._edition += 1
+            if updates:
+                self._rig.assistance.answer(np.vstack(updates))
+            self._rig.assistance.avoid(model.rated())
+        if self._rig.info["fast"]:
+            self._rig.sleep(FAST_REFIT)
+            self._swap_in(model, self._edition)
+        else:
+            self._refit = self._worker.submit(self._swap_in, model, self._edition)
+
+    def _swap_in(self, model: PreferenceModel, edition: int) -> None:
+        if edition == self._edition:
+            belief = belief_of(posterior := model.posterior, model.space)
+            with self._lock:
+                if edition == self._edition:  # otherwise it lacks an answer that the loop already has
+                    self._rig.assistance.believe(*belief)
+                    self._band = posterior.hyper.band
