@@ -29,9 +29,15 @@ class Assistance:
     def heel_strike(self) -> None:
         self._connection.command(messages.Cycle())
 
-    def trial(self, action: Mapping[str, float] | None) -> None:
-        """Step to this action and hold it; with None, go back to the preferred one."""
-        self._connection.command(messages.Trial(None if action is None else _finite(action)))
+    def trial(self, action: Mapping[str, float] | None) -> int:
+        """Step to this action and hold it; with None, go back to the preferred one. Returns the tick."""
+        return int(
+            self._connection.command(messages.Trial(None if action is None else _finite(action)))["tick"]
+        )
+
+    def withdraw(self) -> None:
+        """Forget the belief, and give the minimum from the next cycle on."""
+        self._connection.command(messages.Withdraw())
 
     def believe(self, lengths: Array, variances: Array, basis: Array, *rest: Array) -> None:
         """`rest` is the weights, the shrinkage and the candidates."""
@@ -41,5 +47,5 @@ class Assistance:
     def answer(self, comparisons: Array) -> None:
         self._connection.command(messages.Answer(), _frame(comparisons))
 
-    def avoid(self, rated: Array) -> None:
-        self._connection.command(messages.Avoid(), _frame(rated))
+    def avoid(self, rated: Array, reach: ArrayLike = ()) -> None:
+        self._connection.command(messages.Avoid(messages.finite_numbers(reach, "reach")), _frame(rated))

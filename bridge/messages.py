@@ -159,6 +159,12 @@ class Answer(Owned):
 class Avoid(Owned):
     """A second frame holds rows of a point and whether it is unacceptable."""
 
+    reach: tuple[Annotated[float, Meta(ge=0, le=1)], ...] = ()
+
+
+class Withdraw(Owned):
+    pass
+
 
 class Trial(Owned):
     action: dict[str, float] | None = None
@@ -200,7 +206,7 @@ class SimulateFault(Owned):
     nan: Seconds = 0.0
 
 
-Assisting = Belief | Answer | Avoid | Trial | Context | Cycle
+Assisting = Belief | Answer | Avoid | Trial | Context | Cycle | Withdraw
 AnyRequest = (
     Hello | Status | Stop | Track | Acquire | Heartbeat | Release | Hold | Resume | Tare | Guide | Gains
     | Move | Follow | Policy | Hidden | Advance | SimulatePushes | SimulateGrip | SimulateFault

@@ -91,6 +91,8 @@ class Rig:
         self.assistance = Assistance(connection)
         self._commands, self._waiting_since = command, self.state.t
         self._notices_shown = 0
+        self.motions = 0
+        """How many trajectories and moves this client has started."""
         self._opened = opened.pop_all()
 
     @property
@@ -112,7 +114,9 @@ class Rig:
         table = load_table(trajectory, TRAJECTORY_COLUMNS)
         start_at = None if start_at is None else finite_numbers(start_at, "start_at")[0]
         request = messages.Follow(tuple(table.columns), table.name, deformation, start_at)
-        return float(self._command_and_note(request, table.to_bytes())["seconds"])
+        seconds = float(self._command_and_note(request, table.to_bytes())["seconds"])
+        self.motions += 1
+        return seconds
 
     def replan(self, points: ArrayLike, spacing: float) -> None:
         """Replace the rest of the running trajectory by rows of (its time, q), `spacing` seconds apart."""
@@ -137,9 +141,11 @@ class Rig:
 
     def move_to(self, q: ArrayLike) -> None:
         self._connection.command(messages.Move(finite_numbers(q, "q")))
+        self.motions += 1
 
     def home(self) -> None:
         self._connection.command(messages.Move())
+        self.motions += 1
 
     def guide(self, locked: Sequence[Axis] = ()) -> None:
         """Let a person move the arm, except along the base axes in `locked`: x, y, z, rx, ry, rz."""

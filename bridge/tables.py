@@ -30,6 +30,13 @@ _REMARK = re.compile(r"#(?![A-Z/0]+[!?]|N/A|#)")  # not a spreadsheet's #VALUE!,
 _SI_UNITS = {"", "-", "s", "sec", "seconds", "m", "rad", "radians", "n", "nm"}
 
 
+class Labels(dict[str, float]):
+    """As a column's words, it keeps every cell as text, and numbers each new one."""
+
+    def number(self, cell: str) -> str:
+        return str(self.setdefault(cell.strip().lower(), len(self))) if cell.strip() else ""
+
+
 def load_table(
     source: TableSource, wanted: re.Pattern[str], words: Words = MappingProxyType({}), *, si: bool = True
 ) -> Table:
@@ -48,10 +55,15 @@ def load_table(
         try:
             skipped, separator, header = _find_header(file, wanted, path.name)
             places = _places(header, wanted, path.name, si)
-            values = _read_rows(_rows(file, separator, skipped), places, len(header), path.name, words)
+            label_first = isinstance(words.get(column_name(header[0][:100])), Labels)
+            rows = _rows(file, separator, skipped, label_first)
+            values = _read_rows(rows, places, len(header), path.name, words)
         except csv.Error as error:
             raise InputError(f"{path.name} is not a CSV table: {error}.") from None
-    return Table(path.name, ["row", *places], np.frombuffer(values).reshape(-1, len(places) + 1))
+    unused = [
+        cell.strip() for place, cell in enumerate(header) if place not in places.values() and cell.strip()
+    ]
+    return Table(path.name, ["row", *places], np.frombuffer(values).reshape(-1, len(places) + 1), unused)
 
 
 def _from_arrays(arrays: Mapping[str, ArrayLike], wanted: re.Pattern[str]) -> Table:
@@ -80,13 +92,16 @@ def column_name(heading: str) -> str:
     return _name_and_unit(heading)[0]
 
 
-def _rows(lines: Iterator[str], separator: str, skipped: int) -> Iterator[tuple[int, list[str]]]:
+def _rows(
+    lines: Iterator[str], separator: str, skipped: int, label_first: bool
+) -> Iterator[tuple[int, list[str]]]:
     """Each row that holds something, with its number as a spreadsheet shows it."""
     reader = csv.reader(
         map(str.strip, lines) if separator == " " else lines, delimiter=separator, skipinitialspace=True
     )
     for number, cells in enumerate(reader, skipped + 1):
-        if any(map(str.strip, cells)) and not _REMARK.match(cells[0]):
+        # A label such as #1 is no remark.
+        if any(map(str.strip, cells)) and (not _REMARK.match(cells[0]) or (label_first and any(cells[2:]))):
             yield number, cells
 
 
@@ -127,6 +142,9 @@ def _read_rows(
 ) -> "array[float]":
     values, pick = array("d"), itemgetter(*places.values())
     first_with: dict[str, int] = {}
+    labelled = [
+        (place, each) for column, place in places.items() if isinstance(each := words.get(column), Labels)
+    ]
     for count, (number, cells) in enumerate(rows):
         if count == MAX_ROWS:
             raise InputError(f"{name} has more than the limit of {MAX_ROWS:,} rows.")
@@ -135,7 +153,10 @@ def _read_rows(
                 f"{name}, row {number}: {len(cells)} cells under {width} headings. "
                 "Are commas both separator and decimal mark? Save it with semicolons."
             )
-        picked = pick(cells + [""] * (width - len(cells)))
+        cells += [""] * (width - len(cells))
+        for place, labels in labelled:
+            cells[place] = labels.number(cells[place])
+        picked = pick(cells)
         try:
             numbers = list(map(float, picked))
         except ValueError:

@@ -41,11 +41,12 @@ class Kind(IntEnum):
     REPLAN = 15  # the seconds between points; the plan
     BELIEF = 16  # a Summary; the posterior and the candidates
     ANSWER = 17  # rows of comparisons
-    AVOID = 18  # the rated points
+    AVOID = 18  # the reach; the rated points
     TRIAL = 19  # whether there is one; its action
     CONTEXT = 20  # the context, with NaN for what stays
-    CYCLE = 21
-    WEAR = 22  # Wearer
+    WITHDRAW = 21
+    CYCLE = 22
+    WEAR = 23  # Wearer
 
 
 class Refusal(IntEnum):

@@ -55,6 +55,7 @@ class Row(Record):
     felt_context: Few
     felt_cycles: float
     felt_share: float
+    in_trial: float
     waiting_comparisons: float
 
 
@@ -69,6 +70,7 @@ ASSISTANCE_FIELDS = (
     "assist",
     "felt_cycles",
     "felt_share",
+    "in_trial",
     "waiting_comparisons",
 )
 STATE_FIELDS = ("hand", "hand_q", "force", "q", "dq")

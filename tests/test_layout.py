@@ -11,7 +11,7 @@ MAY_IMPORT = {
     "bridge": {"rt_core", "firmware", "bridge"},
     "tools": {"rt_core", "policies", "firmware", "bridge", "tools"},
 }
-REFERENCES = {"pinocchio", "mujoco", "scipy", "torch"}
+REFERENCES = {"pinocchio", "mujoco", "movement_primitives", "torch"}
 
 
 def imports(path):
@@ -29,3 +29,6 @@ def test_imports_point_one_way_and_use_full_names(folder):
             assert first not in MAY_IMPORT, f"{path}: a bare name poisons the kernel cache"
             assert first != "nudgelab" or rest[0] in MAY_IMPORT[folder], path
             assert first not in REFERENCES or path.parent.name in ("bench", "templates"), path
+            assert first != "scipy" or folder in ("policies", "tools"), (
+                f"{path}: SciPy slows the core's start"
+            )

@@ -122,7 +122,9 @@ def _assist(steering: Steering | None, request: messages.Assisting, data: bytes)
         case messages.Answer():
             steering.answer(numbers)
         case messages.Avoid():
-            steering.avoid(numbers)
+            steering.avoid(numbers, request.reach)
+        case messages.Withdraw():
+            steering.withdraw()
         case messages.Trial():
             steering.trial(request.action)
         case messages.Context():

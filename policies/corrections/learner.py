@@ -236,6 +236,9 @@ class CorrectionLearner:
         names, stored = header.get("features", []), arrays.get("history", np.empty(0))
         if stored.shape[1:] != (2, len(names)) or not len(stored) or not np.isfinite(stored).all():
             raise InputError(f"{path} is damaged.")
+        if not (shared := [name in self.names for name in names]).count(True):
+            raise InputError(f"{path} has weights for {', '.join(names)}; this task has none of those.")
+        names, stored = [name for name in names if name in self.names], stored[:, :, shared]
         self.end_push()
         self.set_weights(dict(zip(names, stored[-1, 0].tolist(), strict=True)))
         history = np.tile(self._belief(), (len(stored), 1, 1))

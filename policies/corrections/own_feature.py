@@ -36,8 +36,9 @@ class OwnFeature:
         feature = numba.njit(self._function, boundscheck=True, error_model="numpy")
 
         def guarded(pose: Any) -> float:
+            record = numba.carray(pose, 1)[0]
             try:
-                return float(feature(pose[0]))
+                return float(feature(record))
             except Exception:
                 return math.nan
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from nudgelab.policies.limit.interface import Interface
 from nudgelab.policies.limit.losses import Objective
-from nudgelab.policies.limit.reading import compensation, fit_reading, misreading, with_offset
+from nudgelab.policies.limit.reading import compensation, fit_is_better, fit_reading, misreading, with_offset
 from nudgelab.policies.limit.space import Cost, Dynamics, Space, Steps, within_reach
 from nudgelab.policies.limit.trainer import Goal, Trainer, displace
 from nudgelab.policies.networks.dense import Network, Squash, layers, new_network
@@ -110,11 +110,9 @@ class PersonalLimit(Interface):
         return proven
 
     def _fit(self, steps: Steps) -> None:
-        if self.method != "frozen":
-            weights = np.ones(len(steps.signal))
-            self._candidate[:] = fit_reading(
-                steps.signal, steps.action / self.space.step, weights, self.typical
-            )
+        actions = steps.action / self.space.step
+        if self.method != "frozen" and fit_is_better(steps.signal, actions, self.typical):
+            self._candidate[:] = fit_reading(steps.signal, actions, np.ones(len(actions)), self.typical)
             self._personalise()
 
     def _personalise(self) -> None:

@@ -3,6 +3,8 @@
 A reading is a matrix with a last column of offsets: the action, in steps, is within_reach(reading @ [x, 1]).
 """
 
+import math
+
 import numpy as np
 
 from nudgelab.policies.limit.space import within_reach
@@ -12,6 +14,7 @@ PRIOR_STEPS = 0.1  # how many steps' worth of belief a reading starts with
 OFFSET_PRIOR_STEPS = 10.0
 DAMPING = 0.02  # keeps a signal that hardly moves the person from being amplified without bound
 LARGEST_BOOST = 10.0
+FOLDS = 5
 
 
 def with_offset(matrix: Array) -> Array:
@@ -37,6 +40,22 @@ def fit_reading(signals: Array, actions: Array, weights: Array, prior: Array) ->
         meant = np.maximum(((terms @ reading.T) * actions).sum(axis=1), 1)
         wanted = actions * np.where(at_full_speed, meant, 1)[:, None]
     return reading
+
+
+def held_out_misreadings(signals: Array, actions: Array, natural: Array) -> tuple[float, float]:
+    """By the natural reading, and by one that is fitted to the other rows."""
+    fold, scores = np.arange(len(actions)) * FOLDS // len(actions), []
+    for left_out in (fold == number for number in np.unique(fold)):
+        fitted = fit_reading(signals, actions, 1.0 - left_out, natural)
+        scores.append([misreading(each, signals[left_out], actions[left_out]) for each in (natural, fitted)])
+    naturally, personally = np.mean(scores, axis=0)
+    return float(naturally), float(personally)
+
+
+def fit_is_better(signals: Array, actions: Array, natural: Array) -> bool:
+    """Than the natural reading, and than chance by two standard errors."""
+    naturally, personally = held_out_misreadings(signals, actions, natural)
+    return personally < min(naturally, 1 - 2 / math.sqrt(len(actions)))
 
 
 def compensation(reading: Array, typical: Array) -> Array:

@@ -19,11 +19,17 @@ def checked(demonstration: Demonstration, name: str) -> tuple[Array, Array]:
         y = y[:, None] if y.ndim == 1 else y
         stamps = np.linspace(0, 1, len(y)) if times is None else np.asarray(times)
         # Before they become floats, which cannot hold an epoch's nanoseconds.
-        t = (stamps - stamps[:1]).astype(float) if stamps.dtype.kind == "i" else stamps.astype(float) - stamps[:1].astype(float)
+        t = (
+            (stamps - stamps[:1]).astype(float)
+            if stamps.dtype.kind == "i"
+            else stamps.astype(float) - stamps[:1].astype(float)
+        )
     except (TypeError, ValueError, IndexError):
         raise InputError(f"{name} must be a pair (t, y) of times and rows of positions.") from None
     if y.ndim != 2 or t.shape != y.shape[:1] or not 2 <= len(y) <= MAX_ROWS or not y.shape[1]:
-        raise InputError(f"{name} needs 2 to {MAX_ROWS:,} times, and a row of y for each; it has {t.shape} and {y.shape}.")
+        raise InputError(
+            f"{name} needs 2 to {MAX_ROWS:,} times, and a row of y for each; it has {t.shape} and {y.shape}."
+        )
     if not (np.isfinite(t).all() and (abs(y) < 1e100).all()):
         raise InputError(f"{name} holds NaN or infinity.")
     if (t[1:] < t[:-1]).any() or not t[-1]:

@@ -34,16 +34,26 @@ class Feedback:
         for name in ("preference", "guidance", "correction", "save"):
             known = [side for side in SIDES if (name, side) != ("save", "both")]
             if getattr(self, name) not in known:
-                raise InputError(f'{name} cannot be "{getattr(self, name)}". {suggestion(str(getattr(self, name)), known)}')
+                raise InputError(
+                    f'{name} cannot be "{getattr(self, name)}". {suggestion(str(getattr(self, name)), known)}'
+                )
         if self.exploration not in (None, 1, 2, 3, 4, 5):
             raise InputError(f"exploration is a level from 1 to 5, not {self.exploration!r}.")
-        if self.speed is not None and not (isinstance(self.speed, int | float) and SLOWEST <= self.speed <= FASTEST):
-            raise InputError(f"speed is from {SLOWEST:g} to {FASTEST:g} times the movement's own, not {self.speed!r}.")
+        if self.speed is not None and not (
+            isinstance(self.speed, int | float) and SLOWEST <= self.speed <= FASTEST
+        ):
+            raise InputError(
+                f"speed is from {SLOWEST:g} to {FASTEST:g} times the movement's own, not {self.speed!r}."
+            )
 
     def rewards(self) -> Array:
         """Saving a movement makes it guidance, and guidance removes a correction."""
         guided = np.logical_or(SIDES[self.guidance], SIDES[self.save])
-        return np.select([guided, np.array(SIDES[self.correction]), np.array(SIDES[self.preference])], [MARKED, -MARKED, LIKED], -LIKED)
+        return np.select(
+            [guided, np.array(SIDES[self.correction]), np.array(SIDES[self.preference])],
+            [MARKED, -MARKED, LIKED],
+            -LIKED,
+        )
 
 
 def side_of(marks: object) -> str:

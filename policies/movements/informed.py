@@ -54,13 +54,21 @@ class Informed(Search):
         tried, rewards, modes = tried[-MEMORY:], rewards[-MEMORY:], self._modes(belief.mean)
         seen = np.repeat(self._shapes()[1], len(modes) // SHAPES)
         to_latent = np.linalg.pinv(modes) * seen
-        points = (np.vstack([tried.reshape(2 * len(tried), -1), tried.mean(axis=1)]) - belief.mean) @ to_latent
+        points = (
+            np.vstack([tried.reshape(2 * len(tried), -1), tried.mean(axis=1)]) - belief.mean
+        ) @ to_latent
         axes = np.linalg.svd(points, full_matrices=False)[2][:LANES]
-        hyper = Hyperparameters(len(axes), np.full(len(axes), LENGTH * belief.stride**0.5), SCALE, BAND, broad=BROAD)
+        hyper = Hyperparameters(
+            len(axes), np.full(len(axes), LENGTH * belief.stride**0.5), SCALE, BAND, broad=BROAD
+        )
         posterior = Posterior(hyper, Comparisons(points @ axes.T, _comparisons(rewards)))
         liked, nudges = rewards[-1] > 0, 1e-3 * np.eye(len(axes))
         last = (points @ axes.T)[2 * len(tried) - 2 : 2 * len(tried)]
-        at = (last[liked].mean(axis=0) * (1.0 if (rewards[-1] == MARKED).any() else FOLLOW)) if liked.any() else 0 * last[0]
+        at = (
+            (last[liked].mean(axis=0) * (1.0 if (rewards[-1] == MARKED).any() else FOLLOW))
+            if liked.any()
+            else 0 * last[0]
+        )
         for _ in range(CLIMBS):
             heights = posterior.mean(np.vstack([at, at + nudges]))
             at = at + CLIMB * belief.stride**2 * (heights[1:] - heights[0]) / 1e-3
@@ -69,7 +77,11 @@ class Informed(Search):
         now, before = change @ to_latent, belief.heading @ to_latent
         agreement = now @ before / (np.linalg.norm(now) * np.linalg.norm(before) + 1e-9)
         stride = belief.stride * (NEITHER, ONE, BOTH)[liked.sum()] * np.exp(STEADY * agreement)
-        return Belief(belief.mean + change, float(np.clip(stride, LEAST_STRIDE, MOST_STRIDE)), MOMENTUM * belief.heading + change)
+        return Belief(
+            belief.mean + change,
+            float(np.clip(stride, LEAST_STRIDE, MOST_STRIDE)),
+            MOMENTUM * belief.heading + change,
+        )
 
     def offsets(self, belief: Belief, root: Array, random: np.random.Generator) -> Array:
         draw = random.standard_normal(len(root))
@@ -84,9 +96,18 @@ def _comparisons(rewards: Array) -> Array:
     for number, pair in enumerate(rewards):
         first, earlier = 2 * number, range(2 * max(number - RECENT, 0), 2 * number)
         if pair[0] != pair[1] or pair[0] > 0:
-            rows.append([first + (pair[0] < pair[1]), first + (pair[0] >= pair[1]), pair[0] == pair[1], 1.0, 1.0])
+            rows.append(
+                [first + (pair[0] < pair[1]), first + (pair[0] >= pair[1]), pair[0] == pair[1], 1.0, 1.0]
+            )
         for point, reward in enumerate(pair, first):
-            others = [(other, RECENT_WEIGHT / len(earlier)) for other in earlier if reward > 0 or pair.max() < 0 or reward == -MARKED]
+            others = [
+                (other, RECENT_WEIGHT / len(earlier))
+                for other in earlier
+                if reward > 0 or pair.max() < 0 or reward == -MARKED
+            ]
             others += [(2 * len(rewards) + number, MARK_WEIGHT)] * int(abs(reward) == MARKED)
-            rows += [[*((point, other) if reward > 0 else (other, point)), 0.0, weight, 0.0] for other, weight in others]
+            rows += [
+                [*((point, other) if reward > 0 else (other, point)), 0.0, weight, 0.0]
+                for other, weight in others
+            ]
     return np.array(rows, float)

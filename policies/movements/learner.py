@@ -55,9 +55,11 @@ class Preview:
 
 
 class MovementLearner:
-    """With an `envelope`, the movement is in its arm's joints and all that is offered is inside its limits."""
+    """With an `envelope`, the movement is in its arm's joints, and all that is offered keeps its limits."""
 
-    def __init__(self, movement: Movement, method: str = "informed", *, envelope: Envelope | None = None, seed: int = 0) -> None:
+    def __init__(
+        self, movement: Movement, method: str = "informed", *, envelope: Envelope | None = None, seed: int = 0
+    ) -> None:
         if method not in METHODS:
             raise InputError(f'There is no method "{method}". {suggestion(method, METHODS)}')
         if not (isinstance(seed, int | np.integer) and seed >= 0):
@@ -65,8 +67,20 @@ class MovementLearner:
         self.method, self.seed, self.envelope, self._first = method, int(seed), envelope, movement
         mean = self._accepted(movement, "The movement")
         extent = float(np.ptp(mean.reshape(movement.dimensions, -1), axis=1).max())
-        self._search = METHODS[method](movement, 1.0 if envelope else extent or 1.0, envelope.arm if envelope else None)
-        first = Round(*self._search.start(mean), movement.duration, 3, 1.0, mean, 0.0, 0, np.zeros(2), np.array([mean] * 2))
+        self._search = METHODS[method](
+            movement, 1.0 if envelope else extent or 1.0, envelope.arm if envelope else None
+        )
+        first = Round(
+            *self._search.start(mean),
+            movement.duration,
+            3,
+            1.0,
+            mean,
+            0.0,
+            0,
+            np.zeros(2),
+            np.array([mean] * 2),
+        )
         self._rounds = [self._with_offer(first, 0)]
 
     @property
@@ -115,25 +129,42 @@ class MovementLearner:
         self._rounds.pop()
 
     def save(self, path: str | Path) -> None:
-        header = {"method": self.method, "seed": self.seed, "dimensions": self._first.dimensions, "arm": self._arm_name}
-        arrays = {field.name: np.array([getattr(each, field.name) for each in self._rounds], float) for field in fields(Round)}
+        header = {
+            "method": self.method,
+            "seed": self.seed,
+            "dimensions": self._first.dimensions,
+            "arm": self._arm_name,
+        }
+        arrays = {
+            field.name: np.array([getattr(each, field.name) for each in self._rounds], float)
+            for field in fields(Round)
+        }
         save_state(path, KIND, STATE_FORMAT, header, arrays)
 
     @classmethod
     def load(cls, path: str | Path, envelope: Envelope | None = None) -> Self:
         header, arrays = load_state(path, KIND, STATE_FORMAT)
         if header.get("arm") != (envelope.arm.name if envelope else None):
-            raise InputError(f"{path} was taught on {header.get('arm') or 'no arm'}. Load it with the same `envelope`.")
+            raise InputError(
+                f"{path} was taught on {header.get('arm') or 'no arm'}. Load it with the same `envelope`."
+            )
         try:
-            rounds = [Round(*row) for row in zip(*(arrays[field.name] for field in fields(Round)), strict=True)]
+            rounds = [
+                Round(*row) for row in zip(*(arrays[field.name] for field in fields(Round)), strict=True)
+            ]
             size = len(rounds[0].mean)
-            if not all(np.isfinite(each).all() for each in arrays.values()) or rounds[0].offered.shape != (2, size):
+            if not all(np.isfinite(each).all() for each in arrays.values()) or rounds[0].offered.shape != (
+                2,
+                size,
+            ):
                 raise ValueError("its numbers are wrong")
             first = Movement(rounds[0].mean, np.zeros((size, size)), header["dimensions"], rounds[0].duration)
         except (KeyError, IndexError, TypeError, ValueError) as error:
             raise InputError(f"{path} is damaged: {error}") from None
         learner = cls(first, header.get("method", ""), envelope=envelope, seed=header.get("seed", 0))
-        if fault := next(filter(None, map(learner._fault, [rounds[-1].mean, rounds[-1].fallback, *rounds[-1].offered])), ""):
+        if fault := next(
+            filter(None, map(learner._fault, [rounds[-1].mean, rounds[-1].fallback, *rounds[-1].offered])), ""
+        ):
             raise InputError(f"{path} does not fit this rig's limits: {fault}")
         learner._rounds = rounds
         return learner
@@ -145,20 +176,35 @@ class MovementLearner:
     def _after(self, feedback: Feedback) -> Round:
         """A demonstration overrules the fallback, and either discards all earlier feedback."""
         now, rewards = self._rounds[-1], feedback.rewards()
-        after = replace(now, level=feedback.exploration or now.level, speed=feedback.speed or now.speed, rewards=rewards)
+        after = replace(
+            now, level=feedback.exploration or now.level, speed=feedback.speed or now.speed, rewards=rewards
+        )
         if feedback.save != "neither":
-            after = replace(after, fallback=now.offered[SIDES[feedback.save].index(True)], fallback_duration=now.duration)
+            after = replace(
+                after, fallback=now.offered[SIDES[feedback.save].index(True)], fallback_duration=now.duration
+            )
         if feedback.demonstration is not None:
-            shown = Movement.fit([trimmed(*checked(feedback.demonstration, "The demonstration"))], self._first.count)
+            shown = Movement.fit(
+                [trimmed(*checked(feedback.demonstration, "The demonstration"))], self._first.count
+            )
             if not np.ptp(shown.mean(PHASES), axis=0).max() > 1e-3 * self._search.scale:
                 raise InputError("The demonstration has no motion in it. Nothing was changed.")
             belief = self._search.start(self._accepted(shown, "The demonstration"))
-            return replace(after, **belief._asdict(), duration=shown.duration, speed=feedback.speed or 1.0, since=self.round + 1)
+            return replace(
+                after,
+                **belief._asdict(),
+                duration=shown.duration,
+                speed=feedback.speed or 1.0,
+                since=self.round + 1,
+            )
         if feedback.load and after.fallback_duration:
             belief = self._search.start(after.fallback)._replace(stride=now.stride)
             return replace(after, **belief._asdict(), duration=after.fallback_duration, since=self.round + 1)
         counted = self._rounds[int(now.since) :]
-        tried, given = np.array([each.offered for each in counted]), np.array([*(each.rewards for each in counted[1:]), rewards])
+        tried, given = (
+            np.array([each.offered for each in counted]),
+            np.array([*(each.rewards for each in counted[1:]), rewards]),
+        )
         belief = self._search.update(now.belief, tried, given)
         return replace(after, **belief._replace(mean=self._towards(now.mean, belief.mean))._asdict())
 
@@ -170,8 +216,12 @@ class MovementLearner:
         return Movement(state.mean, root.T @ root, self._first.dimensions, state.duration / state.speed)
 
     def _with_offer(self, state: Round, number: int) -> Round:
-        offsets = self._search.offsets(state.belief, self._root(state, number), np.random.default_rng([self.seed, number]))
-        return replace(state, offered=np.array([self._towards(state.mean, state.mean + each) for each in offsets]))
+        offsets = self._search.offsets(
+            state.belief, self._root(state, number), np.random.default_rng([self.seed, number])
+        )
+        return replace(
+            state, offered=np.array([self._towards(state.mean, state.mean + each) for each in offsets])
+        )
 
     def _towards(self, safe: Array, wanted: Array) -> Array:
         """As far from one to the other as the limits allow."""
@@ -181,14 +231,24 @@ class MovementLearner:
     def _in_range(self, weights: Array) -> Array:
         if not self.envelope:
             return weights
-        return np.asarray(np.clip(weights.reshape(self._first.dimensions, -1).T, self.envelope.soft_lower, self.envelope.soft_upper).T.ravel())
+        return np.asarray(
+            np.clip(
+                weights.reshape(self._first.dimensions, -1).T,
+                self.envelope.soft_lower,
+                self.envelope.soft_upper,
+            ).T.ravel()
+        )
 
     def _fault(self, weights: Array) -> str:
         if not (envelope := self.envelope):
             return ""
         q = self._first.path(weights, PHASES)
         hand = envelope.arm.hand_path(q)
-        fault = envelope.outside_range(q) or envelope.outside_workspace(np.vstack([hand, hand - CLEARANCE, hand + CLEARANCE])) or envelope.overloaded(q)
+        fault = (
+            envelope.outside_range(q)
+            or envelope.outside_workspace(np.vstack([hand, hand - CLEARANCE, hand + CLEARANCE]))
+            or envelope.overloaded(q)
+        )
         return fault[1] if fault else ""
 
     def _accepted(self, movement: Movement, name: str) -> Array:

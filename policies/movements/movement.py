@@ -58,29 +58,50 @@ class Movement:
     """`weights` are ordered by dimension, as movement_primitives' `weight_mean`, and `covariance` as its
     `weight_cov`. A result has a row for each phase; for a single phase, it is that row."""
 
-    def __init__(self, weights: ArrayLike, covariance: ArrayLike, dimensions: int, duration: float = 1.0) -> None:
+    def __init__(
+        self, weights: ArrayLike, covariance: ArrayLike, dimensions: int, duration: float = 1.0
+    ) -> None:
         self.weights, self.covariance = np.array(weights, float).ravel(), np.array(covariance, float)
         self.dimensions, self.duration, size = dimensions, float(duration), len(self.weights)
-        if not (dimensions >= 1 and size % dimensions == 0 and size >= 2 * dimensions and self.covariance.shape == (size, size)):
-            raise InputError("A movement needs two or more weights for each dimension, and their square covariance.")
-        if not (np.isfinite(self.weights).all() and np.isfinite(self.covariance).all() and 0 < duration < np.inf):
-            raise InputError("A movement's weights and covariance must be finite, and its duration above zero.")
+        if not (
+            dimensions >= 1
+            and size % dimensions == 0
+            and size >= 2 * dimensions
+            and self.covariance.shape == (size, size)
+        ):
+            raise InputError(
+                "A movement needs two or more weights for each dimension, and their square covariance."
+            )
+        if not (
+            np.isfinite(self.weights).all() and np.isfinite(self.covariance).all() and 0 < duration < np.inf
+        ):
+            raise InputError(
+                "A movement's weights and covariance must be finite, and its duration above zero."
+            )
         self.count = size // dimensions
 
     @classmethod
     def fit(cls, demonstrations: Iterable[Demonstration], weights: int = 16) -> Self:
-        """Each is stretched over the phase. A smooth prior counts as one more, so the spread never collapses."""
+        """Each is stretched over the phase. A smooth prior counts as one more, so there is always spread."""
         shown = [checked(each, f"Demonstration {number}") for number, each in enumerate(demonstrations, 1)]
         if len(widths := {y.shape[1] for _, y in shown}) != 1:
             raise InputError("It takes one or more demonstrations, all with the same number of columns.")
         dimensions = widths.pop()
-        if not (isinstance(weights, int | np.integer) and 2 <= weights <= min(MOST_PER_DIMENSION, MOST_WEIGHTS // dimensions)):
-            raise InputError(f"It takes 2 to {MOST_PER_DIMENSION} weights a dimension, and {MOST_WEIGHTS:,} in all.")
+        if not (
+            isinstance(weights, int | np.integer)
+            and 2 <= weights <= min(MOST_PER_DIMENSION, MOST_WEIGHTS // dimensions)
+        ):
+            raise InputError(
+                f"It takes 2 to {MOST_PER_DIMENSION} weights a dimension, and {MOST_WEIGHTS:,} in all."
+            )
         fitted = np.array([_fitted_weights(t, y, weights) for t, y in shown])
         mean = _mean_weights(fitted, weights)
         extents = np.ptp(mean.reshape(dimensions, -1), axis=1)
         spreads = PRIOR_SPREAD * np.maximum(extents, max(0.1 * extents.max(), LEAST_EXTENT))
-        covariance, prior = (fitted - mean).T @ (fitted - mean), smooth_covariance(weights, PRIOR_LENGTH) + 1e-3 * np.eye(weights)
+        covariance, prior = (
+            (fitted - mean).T @ (fitted - mean),
+            smooth_covariance(weights, PRIOR_LENGTH) + 1e-3 * np.eye(weights),
+        )
         for start, spread in zip(range(0, len(mean), weights), spreads, strict=True):
             covariance[start : start + weights, start : start + weights] += spread**2 * prior
         return cls(mean, covariance / len(shown), dimensions, float(np.mean([t[-1] for t, _ in shown])))
@@ -90,7 +111,9 @@ class Movement:
 
     def path(self, weights: Array, phase: ArrayLike) -> Array:
         """Of other weights, or of rows of them."""
-        paths = basis(_phases(phase), self.count) @ weights.reshape(*weights.shape[:-1], self.dimensions, -1).mT
+        paths: Array = (
+            basis(_phases(phase), self.count) @ weights.reshape(*weights.shape[:-1], self.dimensions, -1).mT
+        )
         return paths.reshape(weights.shape[:-1] + np.shape(phase) + (self.dimensions,))
 
     def spread(self, phase: ArrayLike) -> Array:
@@ -105,7 +128,7 @@ class Movement:
         if not 0 < (seconds := self.duration if duration is None else duration) < np.inf:
             raise InputError("The duration must be above zero.")
         slopes = basis_slopes(_phases(phase), self.count) @ self.weights.reshape(self.dimensions, -1).T
-        return slopes.reshape(np.shape(phase) + (self.dimensions,)) / seconds
+        return np.reshape(slopes / seconds, np.shape(phase) + (self.dimensions,))
 
     def sample(self, phase: ArrayLike, count: int = 1, seed: int | np.random.Generator = 0) -> Array:
         """`count` paths."""

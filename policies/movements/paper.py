@@ -1,5 +1,7 @@
 """PI-BB as the paper's prose has it. docs/movements.md lists where that differs from its formulas."""
 
+import math
+
 import numpy as np
 
 from nudgelab.policies.movements.feedback import MARKED
@@ -12,10 +14,12 @@ SPREAD = 0.08
 
 
 def shares(rewards: Array) -> Array:
-    """Each movement's share of the new mean, from a row of two rewards for each round. Zeros if none was liked."""
+    """Each movement's share of the new mean, from two rewards for each round. Zeros if none was liked."""
     guided = rewards == MARKED
     decays = np.where(guided.any(axis=1), GUIDANCE_DECAY, DECAY)
-    left = np.append(np.cumprod(decays[:0:-1])[::-1], 1.0)[:, None] * np.where(guided.any(axis=1, keepdims=True) & ~guided, GUIDANCE_DECAY, 1.0)
+    left = np.append(np.cumprod(decays[:0:-1])[::-1], 1.0)[:, None] * np.where(
+        guided.any(axis=1, keepdims=True) & ~guided, GUIDANCE_DECAY, 1.0
+    )
     decayed = np.where(rewards > 0, rewards * left, rewards)
     costs = ELITENESS * (decayed.max() - decayed) / (np.ptp(decayed) or 1.0)
     weights = np.exp(-costs) * np.where(guided, EMPHASIS, 1.0) * (rewards > 0)
@@ -31,7 +35,7 @@ class Paper(Search):
         return belief._replace(mean=np.tensordot(weights, tried, 2)) if weights.any() else belief
 
     def root(self, belief: Belief, rounds: int) -> Array:
-        return np.eye(len(belief.mean)) * (SPREAD * self.scale * EXPLORATION_DECAY ** (rounds / 2))
+        return np.eye(len(belief.mean)) * (SPREAD * self.scale * math.sqrt(EXPLORATION_DECAY**rounds))
 
     def offsets(self, belief: Belief, root: Array, random: np.random.Generator) -> Array:
         return random.standard_normal((2, len(root))) @ root

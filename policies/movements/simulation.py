@@ -27,7 +27,9 @@ class Player:
 
     def __init__(self, task: Task, start: Array, seed: int) -> None:
         self._task, self._random = task, np.random.default_rng([seed, 1])
-        self._controller = controller = Controller(replace(task.settings, simulation=Simulation(seed=seed, start=tuple(start))))
+        self._controller = controller = Controller(
+            replace(task.settings, simulation=Simulation(seed=seed, start=tuple(start)))
+        )
         controller.machine.advance(round(0.5 / controller.period))
         self._memory = np.asarray(controller.machine.cell)
         self._reset = {part: self._memory[part].copy() for part in ("control", "simulator")}
@@ -39,7 +41,14 @@ class Player:
             self._memory[part] = state
         machine.advance(1)
         machine.drain()
-        controller.follow(Table("The movement", ["t", *numbered("q", controller.joints)], np.column_stack([movement["t"], movement["q"]])), "off")
+        controller.follow(
+            Table(
+                "The movement",
+                ["t", *numbered("q", controller.joints)],
+                np.column_stack([movement["t"], movement["q"]]),
+            ),
+            "off",
+        )
         control = machine.core.control
         for _ in range(round(LONGEST_TRY / controller.period / 200)):
             machine.advance(200)
@@ -48,7 +57,8 @@ class Player:
                 raise RunError(f"The simulated arm stopped. {EXPLANATIONS[Cause(control.cause)]}")
             if control.plan.clock >= control.plan.duration:
                 break
-        return self._task.judge(*np.hsplit(np.vstack(poses), [3]), STRIDE * controller.period, self._random)
+        hand, turns = np.hsplit(np.vstack(poses), [3])
+        return self._task.judge(hand, turns, STRIDE * controller.period, self._random)
 
 
 class Experiment:
@@ -66,9 +76,17 @@ class Experiment:
         method, _, left_out = name.partition(WITHOUT)
         task, envelope, hands = self.task, Envelope(self.task.settings), np.random.default_rng([seed, 3])
         first = task.demonstration(envelope)
-        learner, player = MovementLearner(Movement.fit([first]), method, envelope=envelope, seed=seed), Player(task, first[1][0], seed)
+        learner, player = (
+            MovementLearner(Movement.fit([first]), method, envelope=envelope, seed=seed),
+            Player(task, first[1][0], seed),
+        )
         modalities = [each for each in MODALITIES if each != left_out and self.teacher == "multimodal"]
-        teacher, tries = Teacher(modalities, lambda: task.demonstration(envelope, hands), np.random.default_rng([seed, 2])), []
+        teacher, tries = (
+            Teacher(
+                modalities, lambda: task.demonstration(envelope, hands), np.random.default_rng([seed, 2])
+            ),
+            [],
+        )
         for _ in range(self.rounds):
             tries += [player.play(learner.offered(which)) for which in ("first", "second")]
             learner.teach(teacher.answer(tries[-2:]))

@@ -32,7 +32,9 @@ class Task(ABC):
         """From the hand's positions and quaternions."""
 
     @abstractmethod
-    def demonstration(self, envelope: Envelope, random: np.random.Generator | None = None) -> tuple[Array, Array]:
+    def demonstration(
+        self, envelope: Envelope, random: np.random.Generator | None = None
+    ) -> tuple[Array, Array]:
         """The poor first one; or, with `random`, a lay person's honest try."""
 
 
@@ -44,7 +46,9 @@ def _progress() -> Array:
 
 def _guided(envelope: Envelope, hand: Array, yaw: float, seconds: float) -> tuple[Array, Array]:
     down = np.tile([0, np.cos(yaw / 2), np.sin(yaw / 2), 0], (len(hand), 1))
-    return np.linspace(0, seconds, len(hand)), solve_path(envelope, np.hstack([hand, down]), envelope.home, oriented=True)
+    return np.linspace(0, seconds, len(hand)), solve_path(
+        envelope, np.hstack([hand, down]), envelope.home, oriented=True
+    )
 
 
 class Minigolf(Task):
@@ -52,35 +56,58 @@ class Minigolf(Task):
 
     settings = Settings(tool=Tool(mass=0.3, centre=(0, 0, 0.15), tip=(0, 0, 0.2)))
     BALL, HOLE = np.array([0.5, 0.0, 0.15]), np.array([0.5, 0.45])
-    BALL_RADIUS, HOLE_RADIUS, FACE = 0.021, 0.054, np.array([0.05, 0.035])  # m; half the face's width and height
+    BALL_RADIUS, HOLE_RADIUS, FACE = (
+        0.021,
+        0.054,
+        np.array([0.05, 0.035]),
+    )  # m; half the face's width and height
     RESTITUTION, GRIP = 0.7, 0.15  # the share of the club's sideways speed that the ball takes
     DRAG, CAPTURE = 0.4, 0.7  # m/s^2; m/s at which a ball over the middle of the hole still drops
     UNEVENNESS = 0.01  # rad
 
-    def demonstration(self, envelope: Envelope, random: np.random.Generator | None = None) -> tuple[Array, Array]:
-        aside, above, yaw, seconds = random.normal([0, 0, 0, 2.4], [0.02, 0.015, 0.12, 0.2]) if random else (-0.06, 0.04, 0.17, 2.4)
-        return _guided(envelope, self.BALL + [aside, 0, above] + np.outer(_progress() - 0.5, [0, 0.5, 0]), yaw, seconds)
+    def demonstration(
+        self, envelope: Envelope, random: np.random.Generator | None = None
+    ) -> tuple[Array, Array]:
+        aside, above, yaw, seconds = (
+            random.normal([0, 0, 0, 2.4], [0.02, 0.015, 0.12, 0.2]) if random else (-0.06, 0.04, 0.17, 2.4)
+        )
+        return _guided(
+            envelope, self.BALL + [aside, 0, above] + np.outer(_progress() - 0.5, [0, 0.5, 0]), yaw, seconds
+        )
 
     def judge(self, hand: Array, turns: Array, period: float, random: np.random.Generator) -> Seen:
         club = Rotation.from_quat(turns, scalar_first=True)
         ball = club.apply(self.BALL - hand, inverse=True)
-        ahead, gaps = -ball[:, 1] - self.BALL_RADIUS, np.linalg.norm(np.maximum(abs(ball[:, ::2]) - self.FACE, 0), axis=1)
+        ahead, gaps = (
+            -ball[:, 1] - self.BALL_RADIUS,
+            np.linalg.norm(np.maximum(abs(ball[:, ::2]) - self.FACE, 0), axis=1),
+        )
         if not len(strikes := np.flatnonzero((ahead[:-1] > 0) & (ahead[1:] <= 0) & (gaps[1:] == 0))):
             return Seen(False, 1 + 5 * float(np.hypot(gaps, ahead).min()))
         at = strikes[0]
         normal, velocity = club[at].apply([0, -1, 0]), (hand[at + 1] - hand[at]) / period
-        launch = (self.GRIP * velocity + (1 + self.RESTITUTION - self.GRIP) * (velocity @ normal) * normal)[:2]
-        return self.roll(float(np.linalg.norm(launch)), np.arctan2(launch[1], launch[0]) + random.normal(0, self.UNEVENNESS))
+        launch = (self.GRIP * velocity + (1 + self.RESTITUTION - self.GRIP) * (velocity @ normal) * normal)[
+            :2
+        ]
+        return self.roll(
+            float(np.linalg.norm(launch)),
+            np.arctan2(launch[1], launch[0]) + random.normal(0, self.UNEVENNESS),
+        )
 
     def roll(self, speed: float, angle: float) -> Seen:
         way, to_hole = np.array([np.cos(angle), np.sin(angle)]), self.HOLE - self.BALL[:2]
         reach = speed**2 / (2 * self.DRAG)
         nearest = float(np.clip(to_hole @ way, 0, reach))
-        miss, passing = float(np.linalg.norm(nearest * way - to_hole)), np.sqrt(2 * self.DRAG * (reach - nearest))
+        miss, passing = (
+            float(np.linalg.norm(nearest * way - to_hole)),
+            np.sqrt(2 * self.DRAG * (reach - nearest)),
+        )
         if miss < self.HOLE_RADIUS and passing < self.CAPTURE * (1 - (miss / self.HOLE_RADIUS) ** 2):
             return Seen(True, 0.0, 0.0, self.HOLE)
         beyond = reach - float(np.linalg.norm(to_hole))
-        return Seen(False, min(0.1 + miss + 0.2 * max(beyond, 0), 1.0), beyond - 0.1, self.BALL[:2] + reach * way)
+        return Seen(
+            False, min(0.1 + miss + 0.2 * max(beyond, 0), 1.0), beyond - 0.1, self.BALL[:2] + reach * way
+        )
 
 
 class Hoops(Task):
@@ -89,7 +116,9 @@ class Hoops(Task):
     settings = Settings(robot=Robot(model="gen3"))
     CENTRES, RADIUS = np.array([[0.47, -0.1, 0.36], [0.39, 0.1, 0.36]]), 0.035
 
-    def demonstration(self, envelope: Envelope, random: np.random.Generator | None = None) -> tuple[Array, Array]:
+    def demonstration(
+        self, envelope: Envelope, random: np.random.Generator | None = None
+    ) -> tuple[Array, Array]:
         y = 0.5 * (_progress() - 0.5)
         through = self.CENTRES + random.normal(0, 0.025, (2, 3)) if random else np.array([[0.42, 0, 0.3]] * 2)
         x, z = (np.interp(y, self.CENTRES[:, 1], through[:, axis]) for axis in (0, 2))

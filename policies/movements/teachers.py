@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Collection, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -20,9 +21,14 @@ WRONG_PACE, SPEED_STEP = 0.15, 0.1
 
 
 class Teacher:
-    """Likes a hit, and what looks better than the last few did; of two such, only one that is clearly better."""
+    """Likes a hit, and what looks better than the last few did. Of two such, a clearly worse one is not."""
 
-    def __init__(self, modalities: Collection[str], demonstrate: Callable[[], Demonstration], random: np.random.Generator) -> None:
+    def __init__(
+        self,
+        modalities: Collection[str],
+        demonstrate: Callable[[], Demonstration],
+        random: np.random.Generator,
+    ) -> None:
         self._modalities, self._demonstrate, self._random = modalities, demonstrate, random
         self._recent: deque[float] = deque(maxlen=REMEMBERED)
         self._best, self._stalled, self._lost, self._speed, self._level = np.inf, 0, 0, 1.0, 3
@@ -34,7 +40,11 @@ class Teacher:
         errors = np.where(hits, 0, np.abs([each.error for each in seen] + self._random.normal(0, NOISE, 2)))
         usual, better = np.mean(self._recent or errors), errors == errors.min()
         liked = hits | ((errors <= usual) & (errors < errors.min() + CLEAR) & ~hits.any())
-        record = better & (np.arange(2) == errors.argmin()) & (hits | (errors < min(self._best, usual) - CLEAR))
+        record = (
+            better
+            & (np.arange(2) == errors.argmin())
+            & (hits | (errors < np.minimum(self._best, usual) - CLEAR))
+        )
 
         self._recent.extend(errors)
         self._rounds, self._best = self._rounds + 1, min(self._best, errors.min())
@@ -53,7 +63,7 @@ class Teacher:
         if shows:
             self._speed = 1.0
 
-        given = {
+        given: dict[str, dict[str, Any]] = {
             "guidance": {"guidance": side_of(record)},
             "correction": {"correction": side_of(errors > usual + AWFUL)},
             "demonstration": {"demonstration": self._demonstrate() if shows else None},
@@ -61,4 +71,6 @@ class Teacher:
             "speed": {"speed": self._speed},
             "fallback": {"save": side_of(record), "load": load},
         }
-        return Feedback(side_of(liked), **{key: value for name in self._modalities for key, value in given[name].items()})  # type: ignore[attr-defined]
+        return Feedback(
+            side_of(liked), **{key: value for name in self._modalities for key, value in given[name].items()}
+        )

@@ -82,11 +82,21 @@ class Answers:
         return Comparisons(points, table[np.r_[direct, later] == count - 1] if only_last else table)
 
     def rated(self, unacceptable: float | None) -> Array:
-        """Rows of a point and whether it is unacceptable. By default the lowest level is, if at most 1."""
+        """Rows of a point and whether it is unacceptable."""
+        bad = self.rows[self._rated, VALUE] <= self.unacceptable_level(unacceptable)
+        return np.column_stack([self.first[self._rated], bad])
+
+    def unacceptable_level(self, given: float | None) -> float:
+        """By default the lowest one so far, if it can be the bottom of a scale of whole numbers."""
         levels = self.rows[self._rated, VALUE]
-        if unacceptable is None:
-            unacceptable = max(levels.min(initial=1), 0)
-        return np.column_stack([self.first[self._rated], levels <= unacceptable])
+        whole = (levels == levels.round()).all()
+        return (float(levels.min(initial=1)) if whole else -np.inf) if given is None else given
+
+    def tolerated_actions(self, unacceptable: float | None) -> Array:
+        """Those answered about, less those rated unacceptable."""
+        rated = self.rated(unacceptable)
+        points, places = _distinct(np.vstack([rated[:, :-1], self.first, self.second]))
+        return np.delete(points, places[: len(rated)][rated[:, -1] > 0], axis=0)[:, : self._actions]
 
     def latest_action(self) -> Array | None:
         """Of a comparison the first side, unless only the second is new."""

@@ -22,6 +22,7 @@ from nudgelab.rt_core.errors import InputError, suggestion
 
 KIND, STATE_FORMAT = "preferences", 1
 RESULTS = {"better": 1.0, "same": 0.0, "worse": -1.0}
+LEVELS = {"unacceptable": 0.0, "acceptable": 2.0, "good": 3.0}  # a 1 could be the bottom of a scale
 MOST_ANSWERS = 20_000
 RELEARN_GROWTH = 1.15  # of the number of answers, before `adaptive` learns its settings again
 LEARNED_FROM, RUN = 600, 20  # points, in evenly spread runs of answers
@@ -109,8 +110,12 @@ class PreferenceModel:
             raise InputError('With a tie_band of zero, no comparison can be the "same".')
         self._add(False, RESULTS[word], self._point(a), self._point(b))
 
-    def rate(self, a: Values, level: float) -> None:
-        """On any ordered scale on which higher is better."""
+    def rate(self, a: Values, level: float | str) -> None:
+        """On any ordered scale on which higher is better; or "unacceptable", "acceptable" or "good"."""
+        if isinstance(level, str):
+            if (word := level.strip().lower()) not in LEVELS:
+                raise InputError(f'A rating is a number or a word, not "{level}". {suggestion(word, LEVELS)}')
+            level = LEVELS[word]
         if (value := _setting("A rating's level", level, -1e9, 1e9)) is None:
             raise InputError("A rating needs a level.")
         self._add(True, value, point := self._point(a), point)
@@ -149,6 +154,11 @@ class PreferenceModel:
         last = (
             self.answers.latest_action() if previous is None else space.scaled(previous, space.action_names)
         )
+        if (space.spacings > self.largest_step + SLACK).any():
+            name = space.action_names[space.spacings.argmax()]
+            raise InputError(
+                f'The step of "{name}" is above largest_step, {self.largest_step:g} of its range. Raise that.'
+            )
         if last is None and not self._suggested:
             chosen = space.minimum
         else:
@@ -165,10 +175,13 @@ class PreferenceModel:
         return space.named(np.append(chosen, where))
 
     def best(self, context: Values | None = None) -> Recommendation:
-        """The admissible action with the highest mean, outside the regions rated unacceptable."""
+        """The admissible action with the highest mean, within `reach` and not near an unacceptable one."""
         space, where, random = self.space, self._context(context), np.random.default_rng(0)
-        points = in_context(self.acceptable(where), where)
-        chosen = self.posterior.mean(points).argmax()
+        actions = self.acceptable(where)
+        if not (within := (actions <= self.reach() + SLACK).all(axis=1)).any():
+            actions, within = np.vstack([space.minimum, actions]), np.append(True, within)
+        points = in_context(actions, where)
+        chosen = np.where(within, self.posterior.mean(points), -np.inf).argmax()
         rivals = points[np.append(chosen, random.permutation(len(points))[:RIVALS])]
         draws = self.posterior.sample(rivals, random, DRAWS)
         gaps = (space.unscaled(rivals[draws.argmax(axis=1)]) - space.unscaled(points[chosen]))[
@@ -178,6 +191,24 @@ class PreferenceModel:
         best.spread = dict(zip(space.action_names, np.sqrt((gaps * gaps).mean(axis=0)).tolist(), strict=True))
         best.regret = float((draws.max(axis=1) - draws[:, 0]).mean())
         return best
+
+    def reach(self) -> Array:
+        """The most of each scaled action that is recommended: one step past what the person has tolerated."""
+        tolerated = self.answers.tolerated_actions(self._settings["unacceptable"]) + self.largest_step
+        return np.asarray(np.vstack([self.space.minimum, tolerated]).max(axis=0).clip(max=1))
+
+    def require_allowed(self, point: Values) -> None:
+        space = self.space
+        action = space.scaled(point, space.action_names)
+        if space.listed is not None and abs(space.listed - action).max(axis=1).min() > 1e-6:
+            raise InputError(f"{space.named(action)} is not among the admissible actions.")
+        if choosing.avoided(self.rated(), action[None], self._context(point))[0]:
+            raise InputError(f"{space.named(action)} is too near an action that was rated unacceptable.")
+
+    @property
+    def unacceptable(self) -> float:
+        """Ratings up to this are."""
+        return self.answers.unacceptable_level(self._settings["unacceptable"])
 
     def acceptable(self, context: Array) -> Array:
         """Scaled actions, the minimum first. Where all are avoided, only the minimum."""
@@ -233,18 +264,21 @@ class PreferenceModel:
         save_state(path, KIND, STATE_FORMAT, header, {"answers": self.answers.rows, **listed})
 
     @classmethod
-    def load(cls, path: str | Path) -> Self:
+    def load(cls, path: str | Path, **options: Any) -> Self:
+        """`options` replace the stored ones."""
         header, arrays = load_state(path, KIND, STATE_FORMAT)
         try:
-            model = cls(header["actions"], header["contexts"], header["strategy"], **header["settings"])
+            stored = {"strategy": header["strategy"], **header["settings"]}
+            model = cls(header["actions"], header["contexts"], **stored | options)
             model._suggested = int(header["suggested"])
             rows = arrays["answers"].astype(float).reshape(-1, model._rows.shape[1])
-            if "admissible" in arrays:
+            if "admissible" in arrays and "admissible" not in options:
                 model.space.candidates = model.space.listed = (
                     arrays["admissible"].astype(float).reshape(-1, model.space.actions)
                 )
         except (KeyError, TypeError, ValueError) as error:
-            raise InputError(f"{path} is damaged: {error}") from None
+            fault = "is damaged, or does not fit the options" if options else "is damaged"
+            raise InputError(f"{path} {fault}: {error}") from None
         if len(rows) > MOST_ANSWERS or not all(np.isfinite(each).all() for each in arrays.values()):
             raise InputError(f"{path} is damaged.")
         model._rows, model._count = np.vstack([rows, model._rows]), len(rows)

@@ -55,6 +55,8 @@ class Space:
         if callable(admissible):
             self.listed = self.candidates[[bool(admissible(self.named(row))) for row in self.candidates]]
         elif admissible is not None:
+            if not isinstance(admissible, Iterable):
+                raise InputError("admissible is a list of actions, or a function that accepts one.")
             self.listed = np.array([self.scaled(each, self.action_names) for each in admissible])
         if self.listed is not None:
             if not 1 <= len(self.listed) <= MOST_CANDIDATES:

@@ -7,6 +7,7 @@ from nudgelab.rt_core.arrays import Array
 from nudgelab.rt_core.assistance.belief import Belief, digest
 from nudgelab.rt_core.assistance.profiles import (
     ANKLE_FALL,
+    CUT_FADE,
     ELBOW_LOW,
     LONGEST_STRIDE,
     Profile,
@@ -26,6 +27,7 @@ from nudgelab.rt_core.status import Mode
 
 SIGNAL_CYCLE = 1.0  # s
 CONTEXT_LAG = 1.0  # s
+NEW_CONTEXT = 0.1  # of its range, by which a context must jump for the cycles before not to count
 GIVEN, CYCLE_TIME = -1, -2
 """The sources of a context, other than a place in the tick's row."""
 
@@ -53,6 +55,7 @@ class Assistant(Record):
     settings: Vector  # of the drive, in its own order and units
 
     running: bool  # a cycle with assistance
+    counts: bool  # it was begun for the present learner and context
     elapsed: float
     foreseen: float  # the length of a stride
     context_sum: Vector
@@ -77,8 +80,12 @@ def _measure(assistant: Assistant, coordinate: int, value: float, share: float) 
 
 @step
 def take_context(assistant: Assistant, values: Array) -> None:
+    context = assistant.search.context
     for coordinate in range(assistant.search.actions, assistant.coordinates):
+        before = context[coordinate]
         _measure(assistant, coordinate, values[coordinate], 1.0)
+        if abs(context[coordinate] - before) > NEW_CONTEXT:
+            assistant.counts, assistant.felt_cycles = False, 0
 
 
 @step
@@ -87,22 +94,33 @@ def _end_cycle(assistant: Assistant, whole: bool) -> None:
     if not assistant.running:
         return
     assistant.running, search = False, assistant.search
-    if not whole:
+    if not (whole and assistant.counts):
         return
     context = load(assistant.context_sum) / assistant.elapsed
     for coordinate in range(search.actions, assistant.coordinates):
         if assistant.sources[coordinate] == CYCLE_TIME:
             _measure(assistant, coordinate, assistant.elapsed, 1.0)
-    _note_felt(assistant, context)
-    assistant.felt_cycles += 1
+    _note_felt(assistant, context, True)
     take_step(search)
 
 
+@inline
+def _same(a: Vector, b: Vector) -> bool:
+    return largest(abs(load(a) - load(b))) == 0.0
+
+
 @step
-def _note_felt(assistant: Assistant, mean_context: Lanes) -> None:
-    search = assistant.search
-    if largest(abs(load(search.action) - load(assistant.felt_action))) > 0.0:
+def _note_felt(assistant: Assistant, mean_context: Lanes, whole: bool) -> None:
+    """Once a trial's action has been felt, the steps back to it after a rest do not replace it."""
+    search, had = assistant.search, assistant.felt_cycles > 0
+    if _same(search.action, assistant.felt_action):
+        if had and not whole:
+            return
+    elif had and search.in_trial and _same(assistant.felt_action, search.trial):
+        return
+    else:
         assistant.felt_cycles = 0
+    assistant.felt_cycles += whole
     store(assistant.felt_action, load(search.action))
     for coordinate in range(assistant.coordinates):
         averaged = math.isfinite(mean_context[coordinate]) and assistant.sources[coordinate] != CYCLE_TIME
@@ -114,7 +132,13 @@ def _note_felt(assistant: Assistant, mean_context: Lanes) -> None:
 @step
 def _begin_cycle(assistant: Assistant) -> None:
     assistant.running, assistant.elapsed, assistant.wanted_sum, assistant.given_sum = True, 0.0, 0.0, 0.0
+    assistant.counts = True
     store(assistant.context_sum, filled(0.0))
+    _take_settings(assistant)
+
+
+@step
+def _take_settings(assistant: Assistant) -> None:
     values = _unscaled(assistant, load(assistant.search.action))
     for index in range(assistant.search.actions):
         assistant.settings[int(assistant.roles[index])] = values[index]
@@ -123,10 +147,34 @@ def _begin_cycle(assistant: Assistant) -> None:
 @step
 def start_over(assistant: Assistant) -> None:
     """What was cut short may be why the person stopped, so it counts as felt."""
-    if assistant.running and assistant.elapsed > 0.0:
-        _note_felt(assistant, load(assistant.context_sum) / assistant.elapsed)
+    delivered = assistant.wanted_sum if _is_worn(assistant) else assistant.elapsed
+    if assistant.running and assistant.counts and delivered > 0.0:
+        _note_felt(assistant, load(assistant.context_sum) / assistant.elapsed, False)
     assistant.running = False
     move_to(assistant.search, load(assistant.search.minimum))
+    _take_settings(assistant)
+
+
+@step
+def withdraw(assistant: Assistant) -> None:
+    """Forget the learner, and give the minimum from the next cycle on."""
+    search = assistant.search
+    assistant.belief.summary.candidates, search.in_trial = 0.0, False
+    assistant.counts, assistant.felt_cycles = False, 0
+    store(assistant.felt, filled(math.nan))
+    store(search.preferred, load(search.minimum))
+    move_to(search, load(search.minimum))
+
+
+@inline
+def _is_worn(assistant: Assistant) -> bool:
+    return assistant.drive == Drive.ANKLE or assistant.drive == Drive.ELBOW
+
+
+@inline
+def _soften_and_slow(assistant: Assistant, state: ControlState) -> None:
+    if assistant.drive == Drive.ARM:
+        state.gains.softening, state.plan.slowing = 1.0 - assistant.settings[0], 1.0 - assistant.settings[1]
 
 
 @inline
@@ -139,7 +187,7 @@ def begin_motion(assistant: Assistant, state: ControlState) -> None:
     """An arm's cycle is a trajectory."""
     if assistant.drive == Drive.ARM:
         _begin_cycle(assistant)
-        state.gains.softening, state.plan.slowing = 1.0 - assistant.settings[0], 1.0 - assistant.settings[1]
+        _soften_and_slow(assistant, state)
 
 
 @step
@@ -147,6 +195,7 @@ def _help_ankle(assistant: Assistant, period: float) -> tuple[float, float]:
     profile, settings = assistant.profile, assistant.settings
     began, foreseeable = walk(profile, period)
     if began:
+        profile.leftover = profile.torque
         _end_cycle(assistant, 100.0 * profile.stride >= (settings[1] + ANKLE_FALL) * assistant.foreseen)
         if foreseeable:
             _begin_cycle(assistant)
@@ -154,7 +203,10 @@ def _help_ankle(assistant: Assistant, period: float) -> tuple[float, float]:
     elif profile.since_strike > LONGEST_STRIDE:
         start_over(assistant)
     phase = 100.0 * profile.since_strike / assistant.foreseen if assistant.running else math.nan
-    return phase, ankle_torque(phase, settings[0], settings[1]) if assistant.running else 0.0
+    profile.leftover *= math.exp(-period / CUT_FADE) * (profile.leftover > 0.01)
+    torque = ankle_torque(phase, settings[0], settings[1]) if assistant.running else 0.0
+    profile.torque = max(torque, profile.leftover)
+    return phase, profile.torque
 
 
 @step
@@ -171,15 +223,17 @@ def _help_elbow(assistant: Assistant, q: float) -> tuple[float, float]:
 @step
 def _run_cycles(assistant: Assistant, state: ControlState, signalling: bool) -> tuple[float, float]:
     """The phase in %, and the torque along the joint's motion."""
-    drive, worn = assistant.drive, assistant.drive == Drive.ANKLE or assistant.drive == Drive.ELBOW
-    if state.mode == Mode.STOPPED or (worn and state.mode != Mode.GUIDE):
-        assistant.search.in_trial = assistant.search.in_trial and state.mode != Mode.STOPPED
-        assistant.profile.struck, assistant.profile.stride, assistant.profile.lifted = False, 0.0, False
+    drive, profile = assistant.drive, assistant.profile
+    if state.mode == Mode.STOPPED or (_is_worn(assistant) and state.mode != Mode.GUIDE):
+        profile.struck, profile.lifted = False, False
+        profile.stride = profile.torque = profile.leftover = 0.0
         start_over(assistant)
+        _soften_and_slow(assistant, state)
+        assistant.search.in_trial = assistant.search.in_trial and state.mode != Mode.STOPPED
     elif drive == Drive.ANKLE:
         return _help_ankle(assistant, state.period)
     elif drive == Drive.ELBOW:
-        return _help_elbow(assistant, state.body.q[assistant.profile.joint])
+        return _help_elbow(assistant, state.body.q[profile.joint])
     elif drive == Drive.ARM:
         if not (state.plan.unfinished and state.plan.timed):
             _end_cycle(assistant, state.plan.timed and assistant.elapsed > 0.0)
@@ -212,6 +266,7 @@ def _record(assistant: Assistant, row: Row) -> None:
             felt[search.actions + index],
         )
     row.felt_cycles, row.felt_share = assistant.felt_cycles, assistant.felt_share
+    row.in_trial = 1.0 * search.in_trial
     row.waiting_comparisons = assistant.belief.queued - assistant.belief.done
 
 
@@ -231,7 +286,8 @@ def assist(assistant: Assistant, state: ControlState, signalling: bool, row: Row
     if assistant.running and (assistant.drive != Drive.ARM or state.mode == Mode.FOLLOW):
         wanted = way * state.assistance[profile.joint]
         assistant.elapsed, assistant.wanted_sum = assistant.elapsed + period, assistant.wanted_sum + wanted
-        assistant.given_sum += min(max(way * state.torque[profile.joint], 0.0), wanted)
+        given = way * (state.torque[profile.joint] - state.unassisted[profile.joint])
+        assistant.given_sum += min(max(given, 0.0), wanted)
         store(assistant.context_sum, load(assistant.context_sum) + load(search.context) * period)
     digest(assistant.belief, period)
     search_on(search, assistant.belief, period)

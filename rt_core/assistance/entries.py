@@ -2,8 +2,9 @@
 
 import numba
 
-from nudgelab.rt_core.assistance.assistant import Assistant, assist, begin_motion, start_over, take_context
+from nudgelab.rt_core.assistance.assistant import Assistant, assist, begin_motion, take_context, withdraw
 from nudgelab.rt_core.assistance.belief import candidate, queue_comparisons, swap_belief
+from nudgelab.rt_core.assistance.search import move_to
 from nudgelab.rt_core.commands import Kind
 from nudgelab.rt_core.compiled.apart import address_of
 from nudgelab.rt_core.compiled.jit import kernel
@@ -22,19 +23,25 @@ def _on_tick(core: Core, row: Row) -> None:
 def _on_command(core: Core, command: CommandSlot) -> None:
     assistant, search, kind = core.assistant, core.assistant.search, command.kind
     if kind == Kind.BELIEF:
-        first = assistant.belief.memory.length == 0
+        first = assistant.belief.summary.candidates == 0
         swap_belief(assistant.belief, command.values, command.payload)
         store(search.minimum, candidate(assistant.belief, 0, search.actions))
         if first:
             store(search.preferred, load(search.minimum))
-            start_over(assistant)
+            move_to(search, load(search.minimum))
+            assistant.counts = False
+    elif kind == Kind.WITHDRAW:
+        withdraw(assistant)
     elif kind == Kind.ANSWER:
         queue_comparisons(assistant.belief, contents(command.payload))
     elif kind == Kind.AVOID:
         adopt(search.rated, command.payload)
+        store(search.reach, load(command.values))
     elif kind == Kind.TRIAL:
         search.in_trial = command.option > 0
         store(search.trial, load(command.values))
+        if search.in_trial:
+            assistant.felt_cycles = 0
     elif kind == Kind.CONTEXT:
         take_context(assistant, command.values)
     elif kind == Kind.CYCLE:

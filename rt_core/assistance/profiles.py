@@ -6,6 +6,7 @@ from nudgelab.rt_core.compiled.records import Record
 
 ANKLE_RISE, ANKLE_FALL = 25.0, 10.0  # % of a stride
 SHORTEST_STRIDE, LONGEST_STRIDE = 0.5, 2.5  # s
+CUT_FADE = 0.04  # s in which the torque of a stride that was cut short falls to 1/e
 STEADY = 0.25  # by which a stride may differ from the one before
 ELBOW_FADE = 10.0  # % of the motion, so that the joint is not driven into its end
 ELBOW_LOW, ELBOW_LIFTED = 3.0, 50.0  # % of the motion, which a cycle ends below and must have passed
@@ -19,6 +20,8 @@ class Profile(Record):
     since_strike: float
     stride: float
     lifted: bool
+    torque: float
+    leftover: float  # of the stride before
 
 
 @inline
@@ -37,7 +40,8 @@ def ankle_torque(phase: float, peak_torque: float, peak_time: float) -> float:
 
 @inline
 def elbow_torque(phase: float, torque: float, onset: float, rise: float) -> float:
-    return torque * _ramp((phase - onset) / rise) * _ramp((100.0 - phase) / ELBOW_FADE)
+    start = max(onset, ELBOW_LOW)  # the action changes below it, and must not make the torque jump
+    return torque * _ramp((phase - start) / (onset + rise - start)) * _ramp((100.0 - phase) / ELBOW_FADE)
 
 
 @step

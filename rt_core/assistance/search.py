@@ -25,6 +25,7 @@ class Search(Record):
     rated: Payload
     context: Vector  # NaN until it is known
     minimum: Vector
+    reach: Vector  # the most of each action that may be preferred
     action: Vector
     preferred: Vector
     stepping: Vector  # the best next action so far
@@ -58,6 +59,11 @@ def _within_step(search: Search, action: Lanes) -> bool:
     return largest(abs(action - load(search.action))) <= search.largest_step + 1e-9
 
 
+@inline
+def _within_reach(search: Search, action: Lanes) -> bool:
+    return largest(action - load(search.reach)) <= 1e-9
+
+
 @step
 def search_on(search: Search, belief: Belief, period: float) -> None:
     count = int(belief.summary.candidates)
@@ -65,7 +71,8 @@ def search_on(search: Search, belief: Belief, period: float) -> None:
         return
     target, preferred, stepping = _target(search), load(search.preferred), load(search.stepping)
     height = _mean(search, belief, preferred) - _penalty(search, belief, preferred)
-    if height < -AVOIDED / 2:  # if all are avoided, it ends at the minimum
+    # If all are avoided, it ends at the minimum.
+    if height < -AVOIDED / 2 or not _within_reach(search, preferred):
         preferred, height = load(search.minimum), -AVOIDED / 2
     distance = length(stepping - target) + _penalty(search, belief, stepping)
     cost = belief.summary.points + search.rated.length / 16 + 16
@@ -76,7 +83,7 @@ def search_on(search: Search, belief: Belief, period: float) -> None:
         nearer = near < distance and _within_step(search, action)
         if mean > height + 1e-9 or nearer:
             penalty = _penalty(search, belief, action)
-            if mean - penalty > height + 1e-9:
+            if mean - penalty > height + 1e-9 and _within_reach(search, action):
                 preferred, height = action, mean - penalty
             if nearer and near + penalty < distance:
                 stepping, distance = action, near + penalty

@@ -36,7 +36,11 @@ def _check_ranges(assistance: Assistance) -> None:
     for name, (low, high, *_) in (*assistance.actions.items(), *assistance.contexts.items()):
         if not low < high:
             raise InputError(f"[assistance] {name} needs a low end below its high end.")
-    for name, (low, high, *_) in assistance.actions.items():
+    for name, (low, high, *step) in assistance.actions.items():
+        if step and step[0] > assistance.largest_step * (high - low) + 1e-9:
+            raise InputError(
+                f"[assistance] {name} could never change: its step is above largest_step of its range."
+            )
         if name not in known:
             raise InputError(
                 f'[assistance] "{assistance.drive}" has no action "{name}". {suggestion(name, known)}'
@@ -103,6 +107,7 @@ class Steering:
         )
         assistant.felt[:], assistant.search.context[self._actions : self._size] = math.nan, math.nan
         assistant.search.actions, assistant.search.largest_step = self._actions, assistance.largest_step
+        assistant.search.reach[:] = 1.0
         self._believes = False
         connect(assistant)
 
@@ -121,6 +126,10 @@ class Steering:
                 f"A belief has up to {MOST_POINTS - ROOM} points, with all their numbers, and candidates."
             )
         basis, weights, shrinkage, rest = np.split(numbers, np.cumsum([self._size, 1, points]) * points)
+        if len(rest) > MOST_CANDIDATES * self._actions:
+            raise InputError(
+                f"The loop takes {MOST_CANDIDATES - 1:,} admissible actions. Give the actions larger steps."
+            )
         candidates = self._rows(rest, self._actions, self._actions, MOST_CANDIDATES, "candidates")
         table = by_coordinate(np.column_stack([basis.reshape(points, -1), weights]), ROOM)
         stride, cell = table.shape[1], Summary.cell()
@@ -143,9 +152,15 @@ class Steering:
             raise InputError("A comparison's weight and band are from 0 to 100, and a tie needs a band.")
         self._machine.submit(Command(Kind.ANSWER, payload=numbers.copy()))
 
-    def avoid(self, numbers: Array) -> None:
+    def avoid(self, numbers: Array, reach: Sequence[float] = ()) -> None:
+        if len(reach) not in (0, self._actions):
+            raise InputError(f"The reach has {self._actions} values, one for each action.")
         rows = self._rows(numbers, self._size + 1, self._size + 1, 100_000, "rated points")
-        self._machine.submit(Command(Kind.AVOID, payload=rated_table(rows, MOST_RATED)))
+        self._machine.submit(Command(Kind.AVOID, 0, padded(tuple(reach), 1.0), rated_table(rows, MOST_RATED)))
+
+    def withdraw(self) -> None:
+        self._machine.submit(Command(Kind.WITHDRAW))
+        self._believes = False
 
     def trial(self, action: Mapping[str, float] | None) -> None:
         if action is not None and not (self._believes and action.keys() >= self._assistance.actions.keys()):

@@ -2,7 +2,7 @@
 
 from nudgelab.rt_core.arm.kinematics import hand_position, hand_twist, place_links
 from nudgelab.rt_core.compiled.jit import step
-from nudgelab.rt_core.compiled.lanes import Lanes, filled, largest, leading, load
+from nudgelab.rt_core.compiled.lanes import Lanes, filled, largest, leading, load, store
 from nudgelab.rt_core.compiled.linalg import all_finite, length
 from nudgelab.rt_core.control.actuation import SafeState, actuate, disobeys, let_go
 from nudgelab.rt_core.control.body import Sensed, update_body
@@ -80,6 +80,7 @@ def _drive(state: ControlState) -> Lanes:
     drive = soften(drive, body, state.limits, own_speed)
     if state.mode == Mode.GUIDE and largest(abs(load(state.assistance))) > 0.0:
         # The wearer sets the speed; a joint that runs on without them is braked below.
+        store(state.unassisted, drive)
         drive = cap_force(drive + load(state.assistance), body, state.limits)
     return restrain(drive, body, state.limits, state.person, own_speed)
 

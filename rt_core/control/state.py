@@ -27,6 +27,7 @@ class ControlState(Record):
     spring: Spring
     law: Law
     assistance: Vector  # a torque that helps the wearer of a joint
+    unassisted: Vector  # what hand guiding alone would command
     torque: Vector  # the command, without gravity
     actuation: Actuation
 

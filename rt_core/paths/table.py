@@ -23,6 +23,7 @@ class Table:
     name: str
     columns: Sequence[str]
     values: Array
+    unused: Sequence[str] = ()  # the file's other headings
 
     def to_bytes(self) -> bytes:
         return self.values.astype("<f8", copy=False).tobytes()

@@ -202,12 +202,13 @@ def with_own(tmp_path, body, **weights):
 @pytest.mark.parametrize(
     "body", ["return pose.position[2]", "return float(fractions.Fraction(pose.position[2]))"]
 )
-def test_a_users_feature_needs_no_gradient(tmp_path, body):
+def test_a_users_feature_needs_no_gradient(tmp_path, caplog, body):
     (mine, plan), (table, _) = with_own(tmp_path, body), planned(features=(Table(height=-5),))
     assert push(mine, plan, DOWN).weights["mine"] == pytest.approx(
         push(table, plan, DOWN).weights["table"], rel=0.02
     )
     np.testing.assert_allclose(hand(mine), hand(table), atol=0.01)
+    assert ("does not compile" in caplog.text) == ("fractions" in body)
 
 
 @pytest.mark.parametrize("failure", ["math.nan", "pose.q[99]", "int('x')"])
@@ -269,7 +270,7 @@ def test_weights_are_saved_carried_over_and_undone(tmp_path):
     other.undo()
     with pytest.raises(InputError, match="no correction to undo"):
         other.undo()
-    with pytest.raises(InputError, match='no feature "table"'):
+    with pytest.raises(InputError, match="none of those"):
         CorrectionLearner(Task((Speed(),))).load(tmp_path / "weights.npz")
 
 

@@ -224,6 +224,23 @@ def test_what_was_rated_unacceptable_is_not_offered_again(rule, lowest, usual):
     assert max(*offered, model.best({"speed": 1.0})["torque"]) < 20
 
 
+@pytest.mark.parametrize(
+    ("levels", "bad"),
+    [
+        ((-3, -1, 0, 2), 1),
+        ((0.9, 0.95), 0),
+        (("acceptable", "good"), 0),
+        (("unacceptable", "acceptable"), 1),
+        ((2, 5), 0),
+    ],
+)
+def test_by_default_only_the_bottom_of_a_scale_is_unacceptable(levels, bad):
+    model = PreferenceModel({"torque": (0, 30)})
+    for torque, level in enumerate(levels):
+        model.rate({"torque": torque}, level)
+    assert model.rated()[:, -1].sum() == bad
+
+
 @pytest.mark.parametrize("rule", ["line", "expected"])
 def test_trials_find_the_peak_of_six_actions(rule):
     model = PreferenceModel(dict.fromkeys("abcdef", (0, 1)))

@@ -106,8 +106,27 @@ def test_an_ankle_gives_nothing_in_a_stride_that_cannot_be_foreseen_and_starts_o
     peaks = [
         rows.assist.max() for rows in walk(lab, [1.0] * 7 + [0.2, 1.0, 1.0, 1.0, 4.0, 1.0, 1.0, 1.0, 1.0])
     ]
-    np.testing.assert_allclose([peaks[6], *peaks[8:11]], [14, 0, 0, 14], atol=0.01)
+    np.testing.assert_allclose([peaks[6], *peaks[9:11]], [14, 0, 14], atol=0.01)
+    assert peaks[8] < peaks[7] < 2  # what is left of the stride that was cut short
     np.testing.assert_allclose(peaks[12:], [0, 0, 0, 7], atol=0.01)
+
+
+def test_a_stray_heel_strike_fades_the_torque():
+    lab = walking()
+    lab.steering.trial({"peak_torque": 14, "peak_time": 40})
+    after = walk(lab, [1.0] * 7 + [0.4, 0.5])[-1].assist
+    assert after[0] > 13
+    assert 0 >= np.diff(after).min() > -0.4
+    assert after[-1] == 0
+
+
+def test_steps_after_a_rest_do_not_replace_the_trial_that_was_felt():
+    lab = walking()
+    lab.steering.trial({"peak_torque": 21, "peak_time": 40})
+    rows = walk(lab, [1.0] * 8 + [4.0] + [1.0] * 4)[-1]
+    assert (rows.action[-1, 0], rows.felt_action[-1, 0]) == (pytest.approx(7), pytest.approx(21))
+    lab.steering.set_context({"speed": 1.4})
+    assert lab.run(0.01).felt_cycles[-1] == 0
 
 
 def test_a_stop_takes_the_torque_away_and_ends_the_trial():
@@ -144,6 +163,7 @@ def test_an_elbow_is_helped_over_its_range_of_motion():
     assert rows.action[0, :3].tolist() == [0.5, 0, 5]
     assert len(changes) >= 3
     assert (rows.phase[changes] < 4).all()
+    assert abs(np.diff(rows.assist)).max() < 0.1
     last = rows[-2500:]
     for low, high, torque in ((0, 19, 0), (34, 36, 2), (51, 89, 4)):
         assert last.tau[(last.phase > low) & (last.phase < high), 0].mean() == pytest.approx(torque, abs=0.3)
@@ -168,6 +188,13 @@ def test_an_arms_stiffness_and_speed_change_from_one_motion_to_the_next():
         )
     np.testing.assert_allclose(found, [[4, 87, 4], [2, 348, 2]], atol=0.5)
     assert rows.context[-1, 1] == pytest.approx(rows.hand[-1, 2], abs=0.02)
+    lab.start(sway(2))
+    lab.run(0.5)
+    lab.stop()
+    lab.run(0.5)
+    lab.resume()
+    assert (lab.run(8).mode == Mode.FOLLOW).sum() > 2900
+    assert lab.machine.core.control.gains.present.joint[0] == pytest.approx(87, abs=0.5)
 
 
 def test_a_signals_intensity_scales_its_output():
@@ -186,6 +213,7 @@ def test_a_signals_intensity_scales_its_output():
         ({"actions": {"peak_time": (40, 50)}}, "needs the action peak_torque"),
         ({"actions": {"peak_torque": (0, 55)}}, "hand_force allows"),
         ({"actions": {"peak_torque": (0, 5), "peak_time": (0.4, 0.6)}}, "within 25 to 85"),
+        ({"actions": {"peak_torque": (0, 30, 10)}}, "could never change"),
         ({"motion": None}, "needs motion"),
         ({"joint": 2}, "joint is 2"),
     ],

@@ -7,6 +7,7 @@ from nudgelab.bridge import InputError, Rig, RunError
 from nudgelab.bridge.recording.reader import Recording
 from nudgelab.policies.corrections import CorrectionLearner
 from nudgelab.rt_core.settings import Light, Settings, Simulation
+from nudgelab.rt_core.status import Mode
 from nudgelab.tools.cli import main
 from nudgelab.tools.corrections import LiveCorrections, load_task
 from support import ROOT, speeds, write_csv
@@ -32,9 +33,9 @@ def taught(tmp_path_factory):
 
 def test_a_pushed_arm_finishes_the_motion_the_persons_way_without_a_jolt(taught):
     out, (correction,) = taught
-    names = ["plan_t", "hand_z", "q1", "hand_ref_x", "hand_ref_y", "hand_ref_z", "table_brightness"]
+    names = ["plan_t", "hand_z", "q1", "hand_ref_x", "hand_ref_y", "hand_ref_z", "table_brightness", "mode"]
     ticks = Recording(out).table(*names)
-    moving = ticks["plan_t"] > 0
+    moving = ticks["mode"] == Mode.FOLLOW
     height, light = ticks["hand_z"][moving], ticks["table_brightness"][moving]
     assert correction.time == pytest.approx(2.0, abs=0.05)
     assert height[5000] < height[0] - 0.08
@@ -178,3 +179,18 @@ def test_simulate_reports_each_method_and_draws(tmp_path, capsys):
     assert {row["metric"] for row in rows} >= {"cost", "effort", "interaction_time"}
     assert len({row["method"] for row in rows}) == 5
     assert (tmp_path / "results.png").stat().st_size > 50_000
+
+
+def test_undo_leaves_a_motion_that_is_not_the_learners_alone(tmp_path):
+    with rig_at_start(tmp_path) as rig:
+        live = LiveCorrections(rig, TASK)
+        rig.simulation.push(PUSH, with_trajectory=True)
+        live.follow()
+        rig.simulation.push(PUSH | {"fz": [0, 0]})
+        end = (start := rig.state.q_ref) - [0.3, 0, 0, 0, 0, 0, 0]
+        rig.follow({"t": [0, 4], "q": [start, end]})
+        rig.sleep(2)
+        live.undo()
+        with pytest.raises(InputError, match="Call start"):
+            live.attend(1)
+        np.testing.assert_allclose(rig.wait().q_ref, end, atol=1e-3)

@@ -235,3 +235,20 @@ def test_show_draws_a_ready_policy(tmp_path, capsys):
     assert main(["show", "sound", "--out", str(tmp_path / "sound.png")]) == 0
     assert "bits" in capsys.readouterr().out
     assert (tmp_path / "sound.png").stat().st_size > 10_000
+
+
+def test_leaving_the_block_switches_the_signals_off(tmp_path):
+    with Rig(out=tmp_path, fast=True) as rig:
+        with LiveLimit(rig, new_interface(SPACE, "paper")) as live:
+            with pytest.raises(InputError, match=r"outside 0\.25 to 0\.55"):
+                live.begin([50, 0])
+            live.begin([0.5, 0.1])
+            assert len(rig.sleep(0.1).signal) == 2
+        assert len(rig.sleep(0.1).signal) == 0
+
+
+def test_actions_that_ignore_the_signals_leave_the_code_as_it_was():
+    interface, random = new_interface(SPACE), np.random.default_rng(0)
+    before, (state, hidden) = interface.onnx(), SPACE.draw(random, 200)
+    interface.fit(state, random.uniform(-1, 1, (200, 2)), random.normal(0, 0.04, (200, 2)), hidden)
+    assert interface.onnx() == before

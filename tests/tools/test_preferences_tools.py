@@ -4,7 +4,7 @@ import runpy
 import numpy as np
 import pytest
 
-from nudgelab.bridge import InputError, Rig
+from nudgelab.bridge import InputError, Rig, RunError
 from nudgelab.bridge.recording.reader import Recording
 from nudgelab.policies.preferences import PreferenceModel
 from nudgelab.rt_core.settings import Assistance, Settings
@@ -49,7 +49,7 @@ def test_an_answer_is_stored_against_what_was_delivered_and_survives_a_restart(t
         with pytest.raises(InputError, match="first exposure"):
             live.answer("better")
         assert live.answer(rating=2) == {"peak_torque": 7, "peak_time": 36, "speed": 1.2}
-        strides(rig, 2)
+        strides(rig, 3)
         with pytest.raises(InputError, match="cannot be"):
             live.answer("meh", rating=1)
         live.answer("same")
@@ -60,6 +60,71 @@ def test_an_answer_is_stored_against_what_was_delivered_and_survives_a_restart(t
     ):
         assert len(live.model) == 1
         assert rig.state.assistance["action"]["peak_torque"] == 0
+
+
+def walk_trial(rig, live, **action):
+    live.trial((action and action | {"peak_time": 40}) or None)
+    while not live.has_felt():
+        strides(rig, 1)
+
+
+@pytest.fixture
+def walker(tmp_path):
+    with Rig(TEMPLATES / "ankle.toml", out=tmp_path / "run", fast=True) as rig:
+        rig.simulation.wear([0.5], 1.0)
+        rig.assistance.set_context(speed=1.2)
+        yield rig
+
+
+def torque_after(rig, count=6):
+    strides(rig, count)
+    return rig.state.assistance["action"]["peak_torque"]
+
+
+def test_nobody_inherits_the_assistance_of_the_person_before(walker):
+    with LivePreferences(walker) as live:
+        walk_trial(walker, live, peak_torque=5)
+        live.answer(rating="acceptable")
+        walk_trial(walker, live, peak_torque=20)
+        live.answer(rating="good")
+        live.answer("better")
+        assert live.model.answers.second[-1, 0] == pytest.approx(5 / 30)
+        assert 15 < torque_after(walker) <= 27.5
+        walk_trial(walker, live, peak_torque=30)
+    assert torque_after(walker, 2) == 0
+    with LivePreferences(walker) as live:
+        with pytest.raises(InputError, match="No cycle"):
+            live.answer(rating=2)
+        assert torque_after(walker) == 0
+
+
+def test_what_is_unacceptable_ends_even_if_saving_fails_and_is_not_replaced_by_more(walker, tmp_path):
+    with LivePreferences(walker, save=tmp_path / "model.npz") as live:
+        walk_trial(walker, live)
+        live.answer(rating="unacceptable")
+        walk_trial(walker, live, peak_torque=14)
+        (tmp_path / "model.npz").unlink()
+        (tmp_path / "model.npz").mkdir()
+        with pytest.raises(InputError, match="is a folder"):
+            live.answer("better", rating="unacceptable")
+        assert torque_after(walker) == live.model.best({"speed": 1.2})["peak_torque"] == 0
+        with pytest.raises(InputError, match="rated unacceptable"):
+            live.trial({"peak_torque": 15, "peak_time": 40})
+
+
+def test_options_hold_for_a_resumed_model_and_a_stop_ends_its_trial(walker, tmp_path):
+    LivePreferences(walker, save=tmp_path / "model.npz").close()
+    with LivePreferences(
+        walker, save=tmp_path / "model.npz", admissible=lambda a: a["peak_torque"] < 20
+    ) as live:
+        with pytest.raises(InputError, match="not among the admissible"):
+            live.trial({"peak_torque": 25, "peak_time": 40})
+        live.trial({"peak_torque": 15, "peak_time": 40})
+        walker.stop()
+        walker.sleep(0.1)
+        walker.hold()
+        with pytest.raises(RunError, match="ended the trial"):
+            live.wait()
 
 
 def test_in_real_time_answers_reach_the_loop_and_the_refit_is_swapped_in(tmp_path):
@@ -164,9 +229,25 @@ def test_fit_reads_a_spreadsheets_table_as_the_clean_one(tmp_path, capsys):
 
 
 @pytest.mark.parametrize(
+    ("heading", "people", "options"),
+    [
+        ("ID", ("#1", "#2"), ()),
+        ("subj", ("1.1", "1.10"), ()),
+        ("Who", (10**18, 10**18 + 1), ("--participant", "who")),
+    ],
+)
+def test_fit_keeps_people_apart_whatever_they_are_called(tmp_path, capsys, heading, people, options):
+    rows = lab_table(people)
+    text = as_csv(rows[:11] + rows[76:86]).replace("participant", heading).replace("rating", "Ratings")
+    read = [row for row in fit(tmp_path, capsys, text, *options) if row["kind"] == "read"]
+    assert [(row["participant"], row["ratings"]) for row in read] == [(str(each), 10) for each in people]
+
+
+@pytest.mark.parametrize(
     ("old", "new", "message"),
     [
         ("better", "nicer", "'nicer', not a number, better"),
+        (",2,better", ",good,better", "others are words"),
         ("worse", "0", "no comparison is"),
         ("P1,1", "P1,41", "outside 0 to 30"),
         ("speed", "pace", 'no column "speed"'),

@@ -168,6 +168,8 @@ def fit_preferences(
     *,
     actions: str = "",
     contexts: str = "",
+    participant: str = "",
+    unacceptable: float | None = None,
     strategy: Literal["adaptive", "ccpl", "independent", "pooled"] = "adaptive",
     out: Path | None = None,
     json: bool = False,
@@ -178,13 +180,16 @@ def fit_preferences(
         table: CSV with a row an exposure: its action, context, rating, and comparison with the row before.
         actions: Their columns, with a range if you like: torque=0:30,timing. By default, action1.. .
         contexts: Their columns, likewise. By default, context1.. .
+        participant: The column that names the people. By default, participant, subject, id or the like.
+        unacceptable: Ratings up to this are. By default the lowest, if it is a whole number of 1 or less.
         strategy: The one that gives the best actions and the landscapes.
         out: Folder for the figures and models. By default, a new one under runs/, or none with --json.
         json: Print only a list of rows.
     """
-    from nudgelab.tools.preferences import fit
+    from nudgelab.tools.preferences import exposures, fit
 
-    fit.fit_preferences(table, actions, contexts, strategy, out, as_json=json)
+    people, unused = exposures.load_exposures(table, actions, contexts, participant, unacceptable)
+    fit.fit_preferences(people, unused, strategy, out, as_json=json)
 
 
 @app.command

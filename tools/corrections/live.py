@@ -36,7 +36,7 @@ class LiveCorrections:
         self._rig, self.learner = rig, prepare_learner(task, method, Envelope(*rig.setup()))
         self.corrections: list[Correction] = []
         self._since, self._sent, self._failures = 0, 0, 0
-        self._signalling, self._signalled = False, 0
+        self._signalling, self._signalled, self._motion = False, 0, -1
 
     def signal_uncertainty(self, policy: str | Path | bytes | None = None) -> None:
         """Make each feature's uncertainty a hidden value. By default, signal n rises as it falls."""
@@ -48,11 +48,13 @@ class LiveCorrections:
         """Plan with the present weights, and set off. Returns how long the plan takes."""
         self._report(self.learner.end_push())
         seconds = self._rig.follow(self.learner.plan(start, goal), deformation="off")
-        self._since, self._sent = self._rig.state.tick, self.learner.plans
+        self._since, self._sent, self._motion = self._rig.state.tick, self.learner.plans, self._rig.motions
         return seconds
 
     def attend(self, seconds: float) -> State:
         """Learn and replan for that long. If a feature fails, the arm is stopped before this raises."""
+        if not self._leads():
+            raise InputError("The arm is not on a motion of this learner. Call start first.")
         rate, fast = self._rig.info["rate"], self._rig.info["fast"]
         end = self._rig.state.tick + seconds * rate
         while self._since <= end:
@@ -86,11 +88,14 @@ class LiveCorrections:
     def undo(self) -> None:
         """Take back the last push, also in the motion that is under way."""
         self._report(self.learner.end_push())
-        state = self._rig.state
-        self.learner.undo(state.plan_t if self._sent else None)
-        self._send_plan()
+        self.learner.undo(self._rig.state.plan_t if self._leads() else None)
+        if self._leads():
+            self._send_plan()
         self._rig.note("correction_undone", weights=self.learner.weights)
         self._signal()
+
+    def _leads(self) -> bool:
+        return self._motion == self._rig.motions
 
     def _send_plan(self) -> None:
         if self.learner.plans > self._sent:

@@ -15,9 +15,9 @@ from nudgelab.bridge.tables import load_table
 from nudgelab.policies.limit import new_interface
 from nudgelab.policies.limit.interface import MOST_STEPS, space_of
 from nudgelab.policies.limit.losses import BATCH
-from nudgelab.policies.limit.reading import fit_reading, misreading, with_offset
+from nudgelab.policies.limit.reading import fit_is_better, held_out_misreadings, with_offset
 from nudgelab.policies.limit.space import Space, Steps
-from nudgelab.rt_core.arrays import Array, numbered
+from nudgelab.rt_core.arrays import Array
 from nudgelab.rt_core.errors import InputError
 from nudgelab.rt_core.files import replacing
 from nudgelab.rt_core.signals.policy import Policy
@@ -25,7 +25,6 @@ from nudgelab.tools.terminal import show_facts
 
 STEP_COLUMNS = re.compile(r"(state|signal|action|hidden)\d*")
 STEPS_PER_SIGNAL = 5  # the fewest, and at least ten in all
-FOLDS = 5
 
 
 def _from_table(path: Path) -> Steps:
@@ -36,7 +35,8 @@ def _from_table(path: Path) -> Steps:
             raise InputError(
                 f"{path.name} has no column {stem}1. It needs state1.., signal1.., action1.. and hidden1.."
             )
-        parts.append(table.take([stem] if count == 1 and table.has(stem) else numbered(stem, count)))
+        names = [f"{stem}{number + (not table.has(f'{stem}0'))}" for number in range(count)]
+        parts.append(table.take([stem] if count == 1 and table.has(stem) else names))
     steps = Steps(*parts)
     if len(faults := np.flatnonzero(abs(steps.signal).max(axis=1, initial=0) > 1 + 1e-6)):
         raise table.error(faults[0], "a signal is outside -1 to 1. Scale each from its device's range.")
@@ -98,19 +98,6 @@ def _space_around(steps: Steps, goal: bool, columns: Sequence[str], period: floa
     )
 
 
-def _held_out_angles(space: Space, steps: Steps) -> tuple[float, float]:
-    """Between actions and their prediction, by the natural reading and by one fitted to the other rows."""
-    natural, actions = with_offset(space.natural_reading), steps.action / space.step
-    fold, scores = np.arange(len(actions)) * FOLDS // len(actions), []
-    for left_out in (fold == number for number in range(FOLDS)):
-        fitted = fit_reading(steps.signal, actions, 1.0 - left_out, natural)
-        scores.append(
-            [misreading(each, steps.signal[left_out], actions[left_out]) for each in (natural, fitted)]
-        )
-    naturally, personally = np.degrees(np.arccos(np.clip(1 - np.mean(scores, axis=0), -1, 1)))
-    return float(naturally), float(personally)
-
-
 def _gather(files: Sequence[Path], period: float | None) -> tuple[Steps, Space | None, Sequence[str]]:
     if not files:
         raise InputError("Give at least one recording or table.")
@@ -165,13 +152,16 @@ def fit_limit(
         file.write(interface.onnx())
     if save:
         interface.save(save)
-    naturally, personally = _held_out_angles(space, steps)
+    evidence = steps.signal, steps.action / space.step, with_offset(space.natural_reading)
+    naturally, personally = np.degrees(np.arccos(1 - np.clip(held_out_misreadings(*evidence), 0, 2))).tolist()
+    personalised = method == "paper" or fit_is_better(*evidence)
     if as_json:
         facts = {
             "steps": len(steps.state),
             "hidden_is_goal": goal,
             "natural_degrees": naturally,
             "fitted_degrees": personally,
+            "personalised": personalised,
         }
         print(json.dumps([facts], indent=1))
         return
@@ -180,6 +170,6 @@ def fit_limit(
             "Steps": f"{len(steps.state):,}, of up to {space.step:.3g} each",
             "Hidden values": "a goal to reach" if goal else "not a goal; the code is trained to be decodable",
             "Held-out error": f"{personally:.0f}° as fitted, {naturally:.0f}° by the natural reading",
-            "Policy": out,
+            "Policy": out if personalised else f"{out}, with the natural reading: the fit predicts no better",
         }
     )

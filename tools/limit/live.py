@@ -48,6 +48,12 @@ class LiveLimit:
     def begin(self, hidden: ArrayLike) -> None:
         space = self.interface.space
         ((checked,),) = space.checked(hidden=np.reshape(hidden, (1, -1)))
+        low, high = np.transpose(space.hidden)
+        if len(faults := np.flatnonzero(abs(checked - checked.clip(low, high)) > 1e-9)):
+            first = faults[0]
+            raise InputError(
+                f"Hidden value {first + 1} is {checked[first]:g}, outside {low[first]:g} to {high[first]:g}."
+            )
         with self._changed:
             if self._hidden is not None:
                 raise InputError("End the last interaction first.")
@@ -78,6 +84,10 @@ class LiveLimit:
             return self._steps
 
     def close(self) -> None:
+        """An interaction that is still open is ended, and its signals go off."""
+        if self._hidden is not None:
+            with suppress(RunError, InputError):  # the rig has ended or stopped, and they are off
+                self.end()
         self._closing.set()
         self._thread.join()
 

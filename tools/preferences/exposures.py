@@ -2,44 +2,34 @@
 
 import math
 import re
-from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from nudgelab.bridge.tables import column_name, load_table
+from nudgelab.bridge.tables import Labels, column_name, load_table
 from nudgelab.policies.preferences import PreferenceModel
-from nudgelab.policies.preferences.model import MOST_ANSWERS, RESULTS
+from nudgelab.policies.preferences.model import LEVELS, MOST_ANSWERS, RESULTS
 from nudgelab.rt_core.arrays import Array
 from nudgelab.rt_core.errors import InputError
 from nudgelab.rt_core.paths.table import Table
 
-PEOPLE = ("participant", "subject", "participantid", "subjectid", "person", "user")
+PEOPLE = [
+    *(
+        who + what
+        for who in ("participant", "subject", "subj", "person", "user")
+        for what in ("", "id", "no")
+    ),
+    *("pid", "sid", "sub", "id"),
+]
+ANSWERS = {"rating": ("rating", "ratings"), "comparison": ("comparison", "comparisons")}
 _BLANK = dict.fromkeys(("", "-", "na", "n/a"), math.nan)
+_SPELLED = 1e12  # added to the level of a word, to tell it from a number
 _WORDS = {
-    "rating": _BLANK | {"unacceptable": 0.0, "acceptable": 1.0, "good": 2.0},
+    "rating": _BLANK | {word: _SPELLED + level for word, level in LEVELS.items()},
     "comparison": _BLANK | RESULTS | {"tie": 0.0, "equal": 0.0},
 }
-
-
-class _Labels(Mapping[str, float]):
-    """Gives each new text a negative number, so that it differs from any cell that is a number itself."""
-
-    def __init__(self) -> None:
-        self.seen: dict[str, float] = {}
-
-    def __getitem__(self, text: str) -> float:
-        if text.replace(".", "").isdigit() or not text:
-            raise KeyError(text)
-        return self.seen.setdefault(text, -1.0 - len(self.seen))
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(())
-
-    def __len__(self) -> int:
-        return 0
 
 
 @dataclass(frozen=True)
@@ -52,6 +42,7 @@ class Exposures:
     values: Array
     ratings: Array
     comparisons: Array
+    unacceptable: float | None
 
     def point(self, row: int) -> dict[str, float]:
         return dict(zip([*self.actions, *self.contexts], self.values[row].tolist(), strict=True))
@@ -59,7 +50,7 @@ class Exposures:
     def model(self, strategy: str, kept: Any = True) -> PreferenceModel:
         """Of the answers about the `kept` rows alone."""
         model, kept = (
-            PreferenceModel(self.actions, self.contexts, strategy),
+            PreferenceModel(self.actions, self.contexts, strategy, unacceptable=self.unacceptable),
             np.broadcast_to(kept, len(self.values)),
         )
         for row in np.flatnonzero(kept).tolist():
@@ -102,9 +93,14 @@ def _ranges(table: Table, named: dict[str, tuple[float, float] | None]) -> dict[
 
 
 def _answers(table: Table, name: str) -> Array:
-    values = (
-        table.values[:, table.columns.index(name)] if table.has(name) else np.full(len(table.values), np.nan)
-    )
+    column = next(filter(table.has, ANSWERS[name]), None)
+    values = table.values[:, table.columns.index(column)] if column else np.full(len(table.values), np.nan)
+    if (spelled := np.isin(values - _SPELLED, list(LEVELS.values()))).any():
+        if (numeric := ~spelled & ~np.isnan(values)).any():
+            raise table.error(
+                int(numeric.argmax()), "this rating is a number, and others are words. Use one kind."
+            )
+        values = values - _SPELLED
     wrong = np.isinf(values) | (np.isfinite(values) & ~np.isin(values, [-1, 0, 1]) & (name == "comparison"))
     if wrong.any():
         raise table.error(
@@ -115,15 +111,28 @@ def _answers(table: Table, name: str) -> Array:
     return values
 
 
-def load_exposures(path: Path, actions: str, contexts: str) -> list[Exposures]:
+def _people(table: Table, labels: dict[str, Labels], participant: str) -> tuple[Array, list[str]]:
+    """Each row's place among the names. An "id" that differs in every row numbers the rows, not people."""
+    for column, names in labels.items():
+        if table.has(column) and (participant or len(names) < len(table.values)):
+            return table.take([column])[:, 0], list(names)
+    if participant:
+        raise InputError(f'{table.name} has no column "{participant}".')
+    return np.zeros(len(table.values)), [""]
+
+
+def load_exposures(
+    path: Path, actions: str, contexts: str, participant: str, unacceptable: float | None
+) -> tuple[list[Exposures], list[str]]:
+    """Each person's, and the headings that were not used."""
     given = {"action": _named_ranges("--actions", actions), "context": _named_ranges("--contexts", contexts)}
     patterns = [
         "|".join(re.escape(column_name(name)) for name in names) or f"{stem}.*"
         for stem, names in given.items()
     ]
-    labels = _Labels()
-    words = _WORDS | dict.fromkeys(PEOPLE, labels)
-    table = load_table(path, re.compile("|".join([*patterns, *words])), words, si=False)
+    labels = {name: Labels() for name in ([column_name(participant)] if participant else PEOPLE)}
+    words = {name: _WORDS[kind] for kind, names in ANSWERS.items() for name in names} | labels
+    table = load_table(path, re.compile("|".join([*patterns, *map(re.escape, words)])), words, si=False)
     if not 2 <= len(table.values) <= 50 * MOST_ANSWERS:
         raise InputError(
             f"{path.name} has {len(table.values):,} exposures; it takes 2 to {50 * MOST_ANSWERS:,}."
@@ -146,19 +155,19 @@ def load_exposures(path: Path, actions: str, contexts: str) -> list[Exposures]:
         raise InputError(
             f'{path.name}: no comparison is "worse" (-1). If 0 means worse, write -1: 0 is read as "same".'
         )
-    people = table.take([name for name in PEOPLE if table.has(name)][:1]).sum(axis=1)
-    names, found = {number: text for text, number in labels.seen.items()}, []
-    for person in dict.fromkeys(people.tolist()):
-        rows, name = people == person, names.get(person, f"{person:g}") * table.has(*PEOPLE)
+    people, names = _people(table, labels, participant)
+    found = [
         # The first has none before it, whatever its cell says.
-        found.append(
-            Exposures(
-                name,
-                action_ranges,
-                context_ranges,
-                values[rows],
-                ratings[rows],
-                np.r_[np.nan, comparisons[rows][1:]],
-            )
+        Exposures(
+            name,
+            action_ranges,
+            context_ranges,
+            values[rows],
+            ratings[rows],
+            np.r_[np.nan, comparisons[rows][1:]],
+            unacceptable,
         )
-    return found
+        for number, name in enumerate(names)
+        for rows in [people == number]
+    ]
+    return found, [*table.unused]

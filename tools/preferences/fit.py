@@ -17,7 +17,7 @@ from nudgelab.policies.preferences.strategies import STRATEGIES
 from nudgelab.rt_core.arrays import Array
 from nudgelab.rt_core.errors import InputError
 from nudgelab.tools.figures import save
-from nudgelab.tools.preferences.exposures import Exposures, load_exposures
+from nudgelab.tools.preferences.exposures import Exposures
 from nudgelab.tools.preferences.landscapes import draw_landscapes
 from nudgelab.tools.terminal import new_run_folder, print_rows, progress_bar
 
@@ -74,16 +74,24 @@ def _best(model: PreferenceModel, context: dict[str, float]) -> dict[str, float]
     }
 
 
+def _read(exposures: Exposures, model: PreferenceModel) -> dict[str, Any]:
+    bad = int((exposures.ratings <= model.unacceptable).sum())
+    return {
+        "exposures": len(exposures.values),
+        "comparisons": int(np.isfinite(exposures.comparisons).sum()),
+        "ratings": int(np.isfinite(exposures.ratings).sum()),
+        "unacceptable": bad,
+        "up_to_level": model.unacceptable if bad else None,
+    }
+
+
 def fit_preferences(
-    table: Path, actions: str, contexts: str, strategy: str, out: Path | None, *, as_json: bool
+    people: list[Exposures], unused: list[str], strategy: str, out: Path | None, *, as_json: bool
 ) -> None:
-    people, out = (
-        load_exposures(table, actions, contexts),
-        out or (None if as_json else new_run_folder("preferences")),
-    )
+    out = out or (None if as_json else new_run_folder("preferences"))
     if out and any(out.glob("model*.npz")):
         raise InputError(f"{out} already holds a model. Choose another folder.")
-    found: dict[str, Rows] = {"best": [], "held_out": [], "similarity": []}
+    found: dict[str, Rows] = {"read": [], "best": [], "held_out": [], "similarity": []}
     with compile_progress("the preference model"), progress_bar("Fitting", len(people)) as report:
         for number, exposures in enumerate(people, 1):
             model, who = (
@@ -99,7 +107,9 @@ def fit_preferences(
                 for each in (STRATEGIES if exposures.contexts else STRATEGIES[:2])
                 for row in _held_out(exposures, each)
             ]
-            for rows, new in zip(found.values(), (bests, scores, similarities), strict=True):
+            for rows, new in zip(
+                found.values(), ([_read(exposures, model)], bests, scores, similarities), strict=True
+            ):
                 rows += [who | row for row in new]
             if out:
                 ending = f"-{number}-{re.sub(r'[^a-z0-9]+', '_', exposures.person)[:40]}" * bool(who)
@@ -109,6 +119,9 @@ def fit_preferences(
     if as_json:
         print(json.dumps([{"kind": kind} | row for kind, rows in found.items() for row in rows], indent=1))
         return
+    print_rows("What was read", found["read"])
+    if unused:
+        print(f"Columns not used: {', '.join(unused)}. If one names the people, give it as --participant.")
     print_rows(f'The best action in each context, by "{strategy}"', found["best"])
     print_rows(
         "Held-out comparisons (nll: lower is better; three equal chances give 1.099)", found["held_out"]

@@ -5,8 +5,9 @@ import logging
 import math
 import threading
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -19,8 +20,15 @@ from nudgelab.policies.preferences.space import Values
 FAST_REFIT = 0.2  # s that a refit is taken to last in a fast run
 LEAST_SHARE = 0.75  # of the torque, below which the person is not taken to have had the action in full
 LOOK_PERIOD = 0.02  # s
+BLOCKED_AFTER = 4  # cycles without a step towards the trial's action
 
 _log = logging.getLogger("nudgelab")
+
+
+class _Exposure(NamedTuple):
+    felt: dict[str, float]
+    before: dict[str, float] | None
+    earlier_answers: int
 
 
 class LivePreferences:
@@ -30,49 +38,64 @@ class LivePreferences:
     def __init__(self, rig: Rig, *, save: str | Path | None = None, **options: Any) -> None:
         if (assistance := rig.setup()[0].assistance) is None:
             raise InputError("Live preferences need an [assistance] section in the rig file.")
+        if fixed := options.keys() & {"actions", "contexts", "largest_step"}:
+            raise InputError(f"On a rig, {min(fixed)} is set in the rig file's [assistance].")
         self._rig, self._save, self._lock = rig, save, threading.Lock()
-        self.model = PreferenceModel(
-            assistance.actions, assistance.contexts, largest_step=assistance.largest_step, **options
-        )
+        options["largest_step"] = assistance.largest_step
+        self.model = PreferenceModel(assistance.actions, assistance.contexts, **options)
         if save and Path(save).exists():
-            stored = PreferenceModel.load(save)
-            if list(stored.space.ranges.items()) != list(self.model.space.ranges.items()):
+            if list(PreferenceModel.load(save).space.ranges.items()) != list(self.model.space.ranges.items()):
                 raise InputError(f"{save} holds other actions or contexts than the rig file's [assistance].")
-            self.model, stored.largest_step = stored, assistance.largest_step
-        self._exposures: list[tuple[dict[str, float], int]] = []
-        """Each with the number of answers before it."""
+            self.model = PreferenceModel.load(save, **options)
+        elif save:
+            self.model.save(save)  # a path that cannot be written must fail before anyone answers
+        self._exposures: list[_Exposure] = []
         self._trial: dict[str, float] | None = None
+        self._trial_tick = 0
         self._worker, self._edition, self._band = ThreadPoolExecutor(1, "refits"), 0, 0.0
         self._refit: Future[None] | None = None
+        rig.assistance.withdraw()
+        rig.assistance.avoid(self.model.rated(), self.model.reach())
         with compile_progress("the preference model"):
             self._swap_in(self.model, 0)
-        rig.assistance.avoid(self.model.rated())
         if assistance.worn:
             rig.guide()
 
     def trial(self, action: Values | None = None, rule: str = "expected") -> dict[str, float]:
         """Step to the action, by default the suggested one, and hold it until `answer`."""
-        now = self._rig.state.assistance
-        if action is None:
+        space, context = self.model.space, self._rig.state.assistance["context"]
+        if context.get("cycle_time", 0) is None:  # it takes a cycle to measure
+            context["cycle_time"] = sum(space.ranges["cycle_time"][:2]) / 2
+        context = self._known(context, "context")
+        if action is None and not len(self.model) and not self._exposures:
+            action = space.named(space.minimum)
+        elif action is None:
             self.settle()
-            previous = self._exposures[-1][0] if self._exposures else None
-            action = self.model.suggest(self._known(now["context"], "context"), rule, previous)
-        space = self.model.space
+            action = self.model.suggest(context, rule, self._exposures[-1].felt if self._exposures else None)
+        else:
+            self.model.require_allowed(space.named(space.scaled(action, space.action_names)) | context)
         self._trial = space.named(space.scaled(action, space.action_names))
-        self._rig.assistance.trial(self._trial)
+        self._trial_tick = self._rig.assistance.trial(self._trial)
         return self._trial
 
     def has_felt(self, cycles: int = 1, state: State | None = None) -> bool:
-        """Whether the person has had that many whole cycles in a row of the trial's action."""
-        now = (state or self._rig.state).assistance
-        return (
-            self._trial is not None
-            and now["felt_cycles"] >= cycles
-            and all(
-                math.isclose(now["felt_action"][name], value, rel_tol=1e-9, abs_tol=1e-9)
-                for name, value in self._trial.items()
-            )
-        )
+        """Whether the person has had that many whole cycles of the trial's action, or of the nearest one that
+        can be reached without passing through unacceptable ones."""
+        state = state or self._rig.state
+        if self._trial is None or state.tick < self._trial_tick:
+            return False
+        now = state.assistance
+        if now["felt_cycles"] >= cycles and all(
+            math.isclose(now["felt_action"][name], value, rel_tol=1e-9, abs_tol=1e-9)
+            for name, value in self._trial.items()
+        ):
+            return True
+        if not now["in_trial"]:
+            state.raise_if_stopped()
+            raise RunError("A stop has ended the trial. Answer about what was felt, or begin another trial.")
+        if blocked := bool(now["felt_cycles"] >= max(cycles, BLOCKED_AFTER)):
+            _log.warning("Unacceptable actions bar the way, so the trial stays at %s.", now["felt_action"])
+        return blocked
 
     def wait(self, cycles: int = 3, timeout: float = 120.0) -> None:
         """Until `has_felt`. Raises `StoppedError` if the rig stops."""
@@ -85,49 +108,44 @@ class LivePreferences:
                 )
             state = self._rig.sleep(LOOK_PERIOD)
 
-    def answer(self, comparison: str | None = None, rating: float | None = None) -> dict[str, float]:
+    def answer(self, comparison: str | None = None, rating: float | str | None = None) -> dict[str, float]:
         """About what was last delivered, which is returned; a comparison is with what was answered about
         before. It ends the trial."""
         now, model, count = self._rig.state.assistance, self.model, len(self.model)
         space = model.space
         felt = self._known(now["felt_action"], "action") | self._known(now["felt_context"], "context")
         felt = space.named(space.scaled(felt, space.names), digits=10)  # a mean over ticks has rounding error
-        if comparison is not None and not self._exposures:
-            raise InputError("This is the first exposure, so there is none to compare it with.")
+        last = self._exposures[-1] if self._exposures else None
+        # A second answer about one exposure is not a new one.
+        before = last and (last.before if self._trial is None and felt == last.felt else last.felt)
+        if comparison is not None and before is None:
+            raise InputError("This is the run's first exposure, so there is none to compare it with.")
         # On a copy, so that a refit under way keeps its own, and a bad answer changes nothing.
         model, updates = copy.copy(model), []
         if rating is not None:
             model.rate(felt, rating)
             updates.append(newest_comparisons(model, self._band))
-        if comparison is not None:
-            model.compare(felt, self._exposures[-1][0], comparison)
+        if comparison is not None and before is not None:
+            model.compare(felt, before, comparison)
             updates.insert(0, newest_comparisons(model, self._band))
-        self._exposures.append((felt, count))
-        self._adopt(model, updates)
-        self._rig.note(
-            "answer",
-            delivered=felt,
-            comparison=comparison,
-            rating=rating and float(rating),
-            share=now["felt_share"],
-        )
+        self._exposures.append(_Exposure(felt, before, count))
+        self._trial, level = None, rating if rating is None or isinstance(rating, str) else float(rating)
+        note = {"delivered": felt, "comparison": comparison, "rating": level, "share": now["felt_share"]}
+        self._adopt(model, updates, "answer", **note)
         if now["felt_share"] < LEAST_SHARE:
             _log.warning(
                 "The safety limits let only %.0f%% of that action's torque through.", 100 * now["felt_share"]
             )
-        self._trial = None
-        self._rig.assistance.trial(None)
         return felt
 
     def undo(self) -> None:
         """Take back the last `answer`."""
         if not self._exposures:
             raise InputError("There is no answer to undo.")
-        model, (_, count) = copy.copy(self.model), self._exposures.pop()
+        model, count = copy.copy(self.model), self._exposures.pop().earlier_answers
         while len(model) > count:
             model.undo()
-        self._adopt(model, [])
-        self._rig.note("answer_undone")
+        self._adopt(model, [], "answer_undone")
 
     def settle(self) -> None:
         """Wait until the loop has the exact posterior of every answer."""
@@ -135,7 +153,10 @@ class LivePreferences:
             self._refit.result()
 
     def close(self) -> None:
+        """Assistance goes back to its minimum."""
         self._worker.shutdown(cancel_futures=True)
+        with suppress(RunError, InputError):  # the rig has ended or stopped, and gives none
+            self._rig.assistance.withdraw()
 
     def __enter__(self) -> Self:
         return self
@@ -153,20 +174,26 @@ class LivePreferences:
             raise InputError(f'The {what} "{unknown[0]}" is not known. {remedy}')
         return values
 
-    def _adopt(self, model: PreferenceModel, updates: list[Any]) -> None:
+    def _adopt(self, model: PreferenceModel, updates: list[Any], note: str, **details: Any) -> None:
+        """A full disk must not keep the answer from the loop, nor a lost rig keep it from the disk."""
         self.model = model
-        if self._save:
-            model.save(self._save)
-        with self._lock:
-            self._edition += 1
-            if updates:
-                self._rig.assistance.answer(np.vstack(updates))
-            self._rig.assistance.avoid(model.rated())
-        if self._rig.info["fast"]:
-            self._rig.sleep(FAST_REFIT)
-            self._swap_in(model, self._edition)
-        else:
-            self._refit = self._worker.submit(self._swap_in, model, self._edition)
+        try:
+            with self._lock:
+                self._edition += 1
+                self._rig.assistance.avoid(model.rated(), model.reach())
+                if updates:
+                    self._rig.assistance.answer(np.vstack(updates))
+            if self._trial is None:
+                self._rig.assistance.trial(None)
+            self._rig.note(note, **details)
+            if self._rig.info["fast"]:
+                self._rig.sleep(FAST_REFIT)
+                self._swap_in(model, self._edition)
+            else:
+                self._refit = self._worker.submit(self._swap_in, model, self._edition)
+        finally:
+            if self._save:
+                model.save(self._save)
 
     def _swap_in(self, model: PreferenceModel, edition: int) -> None:
         if edition == self._edition:
