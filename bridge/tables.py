@@ -38,11 +38,17 @@ class Labels(dict[str, float]):
 
 
 def load_table(
-    source: TableSource, wanted: re.Pattern[str], words: Words = MappingProxyType({}), *, si: bool = True
+    source: TableSource,
+    wanted: re.Pattern[str],
+    words: Words = MappingProxyType({}),
+    *,
+    si: bool = True,
+    timed: bool = True,
 ) -> Table:
     """The columns whose names match `wanted`, from a file or from a mapping of names to arrays.
 
-    `words` gives, by column, the numbers that lower-case text stands for; "" is an empty cell.
+    `words` gives, by column, the numbers that lower-case text stands for; "" is an empty cell. Unless
+    `timed` is false, a wanted "t" must be there.
     """
     if isinstance(source, Table):
         return source
@@ -53,7 +59,9 @@ def load_table(
     path = Path(source)
     with open_text(path, MAX_TABLE_BYTES) as file:
         try:
-            skipped, separator, header = _find_header(file, wanted, path.name)
+            skipped, separator, header = _find_header(
+                file, wanted, path.name, timed and bool(wanted.fullmatch("t"))
+            )
             places = _places(header, wanted, path.name, si)
             label_first = isinstance(words.get(column_name(header[0][:100])), Labels)
             rows = _rows(file, separator, skipped, label_first)
@@ -105,8 +113,9 @@ def _rows(
             yield number, cells
 
 
-def _find_header(lines: Iterator[str], wanted: re.Pattern[str], name: str) -> tuple[int, str, list[str]]:
-    timed = wanted.fullmatch("t")
+def _find_header(
+    lines: Iterator[str], wanted: re.Pattern[str], name: str, timed: bool
+) -> tuple[int, str, list[str]]:
     for number, line in enumerate(islice(lines, HEADER_WITHIN), 1):
         for separator in _SEPARATORS:
             cells = next(

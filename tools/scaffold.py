@@ -21,6 +21,7 @@ _FILES = (
     "elbow.toml",
     "elbow.urdf",
     "walk.py",
+    "teach.py",
 )
 
 

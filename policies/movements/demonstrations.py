@@ -8,6 +8,8 @@ from nudgelab.rt_core.errors import InputError
 from nudgelab.rt_core.paths.table import MAX_ROWS
 
 STILL = 0.01  # of the movement's extent
+LEAD = 0.15  # of the moving time, which a smooth start spends within STILL
+JOINT_NOISE = 0.005  # rad
 Demonstration = tuple[ArrayLike | None, ArrayLike]
 
 
@@ -38,9 +40,11 @@ def checked(demonstration: Demonstration, name: str) -> tuple[Array, Array]:
 
 
 def trimmed(t: Array, y: Array, least: float = 0.0) -> tuple[Array, Array]:
-    """From the last row near its first position to the first near its last. `least` is the sensor's noise."""
+    """Without the time before and after its motion. `least` is the sensor's noise."""
     near = max(STILL * float(np.linalg.norm(np.ptp(y, axis=0))), least)
     begun, unfinished = (np.flatnonzero(np.linalg.norm(y - end, axis=1) > near) for end in (y[0], y[-1]))
     if not len(begun) or not len(unfinished) or unfinished[-1] + 1 < begun[0]:
         return t, y
-    return t[begun[0] - 1 : unfinished[-1] + 2], y[begun[0] - 1 : unfinished[-1] + 2]
+    start, end = t[begun[0] - 1], t[unfinished[-1] + 1]
+    kept = abs(t - (start + end) / 2) <= (0.5 + LEAD) * (end - start)
+    return (t[kept], y[kept]) if end > start else (t, y)

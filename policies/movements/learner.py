@@ -31,7 +31,7 @@ class Round:
 
     mean: Array
     stride: float
-    heading: Array
+    anchor: Array
     duration: float
     level: float
     speed: float
@@ -43,7 +43,7 @@ class Round:
 
     @property
     def belief(self) -> Belief:
-        return Belief(self.mean, self.stride, self.heading)
+        return Belief(self.mean, self.stride, self.anchor)
 
 
 @dataclass(frozen=True)
@@ -65,11 +65,10 @@ class MovementLearner:
         if not (isinstance(seed, int | np.integer) and seed >= 0):
             raise InputError("The seed must be a whole number, and not negative.")
         self.method, self.seed, self.envelope, self._first = method, int(seed), envelope, movement
+        self.arm = envelope.arm if envelope else None
         mean = self._accepted(movement, "The movement")
         extent = float(np.ptp(mean.reshape(movement.dimensions, -1), axis=1).max())
-        self._search = METHODS[method](
-            movement, 1.0 if envelope else extent or 1.0, envelope.arm if envelope else None
-        )
+        self._search = METHODS[method](movement, 1.0 if envelope else extent or 1.0, self.arm)
         first = Round(
             *self._search.start(mean),
             movement.duration,
@@ -133,7 +132,7 @@ class MovementLearner:
             "method": self.method,
             "seed": self.seed,
             "dimensions": self._first.dimensions,
-            "arm": self._arm_name,
+            "arm": self.arm and self.arm.name,
         }
         arrays = {
             field.name: np.array([getattr(each, field.name) for each in self._rounds], float)
@@ -168,10 +167,6 @@ class MovementLearner:
             raise InputError(f"{path} does not fit this rig's limits: {fault}")
         learner._rounds = rounds
         return learner
-
-    @property
-    def _arm_name(self) -> str | None:
-        return self.envelope.arm.name if self.envelope else None
 
     def _after(self, feedback: Feedback) -> Round:
         """A demonstration overrules the fallback, and either discards all earlier feedback."""
@@ -216,9 +211,7 @@ class MovementLearner:
         return Movement(state.mean, root.T @ root, self._first.dimensions, state.duration / state.speed)
 
     def _with_offer(self, state: Round, number: int) -> Round:
-        offsets = self._search.offsets(
-            state.belief, self._root(state, number), np.random.default_rng([self.seed, number])
-        )
+        offsets = self._search.offsets(self._root(state, number), np.random.default_rng([self.seed, number]))
         return replace(
             state, offered=np.array([self._towards(state.mean, state.mean + each) for each in offsets])
         )

@@ -7,6 +7,7 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.linalg.lapack import dpstrf
 
 from nudgelab.policies.movements.basis import basis, basis_slopes, roughness, smooth_covariance
 from nudgelab.policies.movements.demonstrations import Demonstration, checked
@@ -132,7 +133,7 @@ class Movement:
 
     def sample(self, phase: ArrayLike, count: int = 1, seed: int | np.random.Generator = 0) -> Array:
         """`count` paths."""
-        draws = np.random.default_rng(seed).standard_normal((count, len(self.weights)))
+        draws = np.random.default_rng(seed).standard_normal((count, len(self._root)))
         return self.path(self.weights + draws @ self._root, phase)
 
     def through(self, phase: float, position: ArrayLike, tolerance: float = 0.0) -> Self:
@@ -160,6 +161,7 @@ class Movement:
 
     @cached_property
     def _root(self) -> Array:
-        values, vectors = np.linalg.eigh(self.covariance)
-        root: Array = (vectors * np.sqrt(np.maximum(values, 0))) @ vectors.T
+        """Cholesky's with pivots, since a via point leaves the covariance singular."""
+        upper, pivots, rank, _ = dpstrf(self.covariance)
+        root: Array = np.triu(upper)[:rank, np.argsort(pivots)]
         return root

@@ -27,9 +27,6 @@ def shares(rewards: Array) -> Array:
 
 
 class Paper(Search):
-    def start(self, mean: Array) -> Belief:
-        return Belief(mean, 1.0, 0 * mean)
-
     def update(self, belief: Belief, tried: Array, rewards: Array) -> Belief:
         weights = shares(rewards)
         return belief._replace(mean=np.tensordot(weights, tried, 2)) if weights.any() else belief
@@ -37,5 +34,5 @@ class Paper(Search):
     def root(self, belief: Belief, rounds: int) -> Array:
         return np.eye(len(belief.mean)) * (SPREAD * self.scale * math.sqrt(EXPLORATION_DECAY**rounds))
 
-    def offsets(self, belief: Belief, root: Array, random: np.random.Generator) -> Array:
+    def offsets(self, root: Array, random: np.random.Generator) -> Array:
         return random.standard_normal((2, len(root))) @ root

@@ -14,8 +14,8 @@ class Belief(NamedTuple):
     mean: Array
     stride: float
     """Of the exploration, relative to its first."""
-    heading: Array
-    """The recent way of the mean."""
+    anchor: Array
+    """The movement that the search set out from, slowly following the mean."""
 
 
 class Search(ABC):
@@ -23,9 +23,9 @@ class Search(ABC):
         """`scale` is that of the weights, where a radian of an arm is one."""
         self.movement, self.scale, self.arm = movement, scale, arm
 
-    @abstractmethod
     def start(self, mean: Array) -> Belief:
         """At first, and after a demonstration or a fallback."""
+        return Belief(mean, 1.0, mean)
 
     @abstractmethod
     def update(self, belief: Belief, tried: Array, rewards: Array) -> Belief:
@@ -36,5 +36,5 @@ class Search(ABC):
         """R, with R'R the covariance of a movement around the mean, at the middle level of exploration."""
 
     @abstractmethod
-    def offsets(self, belief: Belief, root: Array, random: np.random.Generator) -> Array:
+    def offsets(self, root: Array, random: np.random.Generator) -> Array:
         """Of the next two movements from the mean."""

@@ -1,4 +1,4 @@
-"""Minigolf and a second task, and what a person sees of one try. Their figures are our choices."""
+"""Minigolf and two other tasks, and what a person sees of one try. Their figures are our choices."""
 
 from abc import ABC, abstractmethod
 from typing import NamedTuple
@@ -129,4 +129,36 @@ class Hoops(Task):
         return Seen(not misses.any(), float(0.1 * np.count_nonzero(misses) + 8 * misses.sum()))
 
 
-TASKS = {"minigolf": Minigolf(), "hoops": Hoops()}
+class Coaster(Task):
+    """A Panda lifts a cup over a box, and ends with it upright on a coaster."""
+
+    settings = Settings()
+    START, COASTER, RADIUS = np.array([0.45, -0.25, 0.2]), np.array([0.5, 0.25, 0.2]), 0.03
+    BOX_TOP, BOX_REACH, STEEPEST = 0.3, 0.06, 0.3  # m; m to each side of y = 0; rad
+
+    def demonstration(
+        self, envelope: Envelope, random: np.random.Generator | None = None
+    ) -> tuple[Array, Array]:
+        *off, lift = random.normal([0, 0, 0, 0.13], 0.02) if random else (-0.05, -0.03, 0.0, 0.07)
+        way = _progress()
+        hand = (
+            self.START
+            + np.outer(way, self.COASTER + off - self.START)
+            + np.outer(np.sin(np.pi * way), [0, 0, lift])
+        )
+        return _guided(envelope, hand, 0.0, 3.0)
+
+    def judge(self, hand: Array, turns: Array, period: float, random: np.random.Generator) -> Seen:
+        up = -Rotation.from_quat(turns, scalar_first=True).apply([0, 0, 1])[:, 2]
+        faults = np.maximum(
+            [
+                8 * (np.linalg.norm(hand[-1] - self.COASTER) - self.RADIUS),
+                8 * (self.BOX_TOP - hand[abs(hand[:, 1]) < self.BOX_REACH, 2].min(initial=1)),
+                np.arccos(up.min().clip(-1, 1)) - self.STEEPEST,
+            ],
+            0,
+        )
+        return Seen(not faults.any(), float(0.1 * np.count_nonzero(faults) + faults.sum()))
+
+
+TASKS = {"minigolf": Minigolf(), "hoops": Hoops(), "coaster": Coaster()}

@@ -20,6 +20,7 @@ from nudgelab.tools.bench import (
     firmware,
     franka,
     limit_step,
+    movements,
     preferences,
     processes,
     replan,
@@ -42,6 +43,7 @@ BENCHMARKS: dict[str, Callable[[float], list[Measurement]]] = {
     "preferences": preferences.preferences,
     "gp-tick": preferences.gp_tick,
     "tick-all": preferences.tick_all,
+    "movements": movements.movements,
     "start": processes.start,
 }
 PERCENTILES = {"": 50, "_p99": 99, "_p999": 99.9, "_max": 100}

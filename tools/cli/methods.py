@@ -192,6 +192,55 @@ def fit_preferences(
     fit.fit_preferences(people, unused, strategy, out, as_json=json)
 
 
+@simulate.command(name="movements")
+def simulate_movements(
+    *,
+    teacher: str = "multimodal",
+    task: str = "minigolf",
+    methods: str = "",
+    rounds: int = 40,
+    leave_out: bool = False,
+    batch: Batch = USUAL,
+) -> None:
+    """Compare ways of learning a movement from feedback, with a simulated teacher and arm.
+
+    Args:
+        teacher: multimodal, or preference for one who gives preferences alone.
+        task: minigolf or hoops.
+        methods: Some of informed,paper. By default, both.
+        rounds: Of two movements each.
+        leave_out: Also run the first method without each modality in turn.
+    """
+    from nudgelab.tools.movements import simulate
+
+    simulate.simulate_movements(task, teacher, words(methods), rounds, batch, leave_out=leave_out)
+
+
+@fit.command(name="movements")
+def fit_movements(
+    *files: Path,
+    weights: int = 16,
+    columns: str = "",
+    keep_ends: bool = False,
+    out: Path | None = None,
+    json: bool = False,
+) -> None:
+    """Fit a movement primitive to demonstrations.
+
+    Args:
+        files: Recordings of hand guiding, or CSV with t, and q1.. or x,y,z. A column demo parts several.
+        weights: For each dimension.
+        columns: Other columns to fit, with commas between.
+        keep_ends: Keep the idle time before and after each motion.
+        out: Folder for the movement and a figure. By default, a new one under runs/, or none with --json.
+        json: Print only a list of rows.
+    """
+    from nudgelab.tools.movements import fit, tables
+
+    shown = tables.load_demonstrations(files, list(filter(str.strip, columns.split(","))), trim=not keep_ends)
+    fit.fit_movements(shown, weights, out, as_json=json)
+
+
 @app.command
 def show(policy: Path, /, *, out: Path | None = None, low: Numbers = None, high: Numbers = None) -> None:
     """Draw what a policy signals where, and estimate the bits that it conveys.

@@ -287,6 +287,7 @@ def bench(
         "preferences",
         "gp-tick",
         "tick-all",
+        "movements",
         "start",
     ]
     | None = None,

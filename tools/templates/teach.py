@@ -1,0 +1,21 @@
+"""A simulated person shows the simulated arm a movement, and then teaches it to end higher."""
+
+import time
+from pathlib import Path
+
+from nudgelab.bridge import Rig
+from nudgelab.policies.movements import Feedback, Movement
+from nudgelab.tools.movements import LiveMovements, demonstrate
+from nudgelab.tools.movements.figures import draw_preview
+
+out = Path("runs", time.strftime("teach-%Y%m%d-%H%M%S"))
+with Rig(out=out, fast=True) as rig:
+    rig.simulation.push({"t": [0.5, 2.0], "fx": [0, 0], "fy": [8, 0], "fz": [0, 0]})  # in place of a hand
+    live = LiveMovements(rig, Movement.fit([demonstrate(rig)]), save=out / "learner.npz")
+    for _ in range(6):
+        first, second = (live.play(which).hand[2] for which in ("first", "second"))
+        feedback = Feedback(preference="first" if first > second else "second")
+        preview = live.learner.preview(feedback)
+        live.teach(feedback)
+        print(f"They ended at {first:.3f} and {second:.3f} m.")
+    draw_preview(preview, live.learner.arm).savefig(out / "preview.png")
