@@ -13,7 +13,7 @@ import numpy as np
 
 from nudgelab.rt_core.arrays import LANES, Array, Integers, Singles
 from nudgelab.rt_core.compiled.jit import inline, kernel, step
-from nudgelab.rt_core.compiled.lanes import Lanes, above, filled, load, maximum, sqrt, store_in, total
+from nudgelab.rt_core.compiled.lanes import Lanes, above, filled, load, maximum, sqrt, store_in, total, totals
 from nudgelab.rt_core.compiled.linalg import clip
 from nudgelab.rt_core.compiled.records import aligned_zeros
 from nudgelab.rt_core.signals.network import tanh
@@ -235,12 +235,6 @@ def backward(network: Network, run: Pass, start: int, stop: int) -> None:
         row -= inputs
 
 
-@inline
-def _add_totals(gradient: Singles, at: int, sums: Four) -> None:
-    for offset in range(4):
-        gradient[np.uint64(at + offset)] += total(sums[offset])
-
-
 @step
 def _add_products(gradient: Singles, values: Singles, slopes: Singles, stop: int) -> None:
     """For four units' slopes and every input."""
@@ -251,10 +245,11 @@ def _add_products(gradient: Singles, values: Singles, slopes: Singles, stop: int
             terms, factors = _four(values, source, column), _four(slopes, 0, column)
             a, b = _plus(a, factors[0], terms), _plus(b, factors[1], terms)
             c, d = _plus(c, factors[2], terms), _plus(d, factors[3], terms)
-        _add_totals(gradient, source, a)
-        _add_totals(gradient, source + inputs, b)
-        _add_totals(gradient, source + 2 * inputs, c)
-        _add_totals(gradient, source + 3 * inputs, d)
+        sums = totals(a + b + c + d)
+        for unit in range(4):
+            at = np.uint64(source + unit * inputs)
+            for offset in range(4):
+                gradient[at + np.uint64(offset)] += sums[4 * unit + offset]
 
 
 @step

@@ -8,9 +8,10 @@ import onnx
 from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
 
-from nudgelab.policies.networks.dense import Network, Squash, layers
+from nudgelab.policies.networks.dense import Network, Squash, layers, new_network
 from nudgelab.rt_core.arrays import Array
 from nudgelab.rt_core.errors import RunError
+from nudgelab.rt_core.signals.policy_file import FORMAT, FORMAT_KEY, HIDDEN_KEY, STATE_KEY
 
 # Old enough for every maintained runtime.
 OPSET, IR_VERSION = 17, 8
@@ -58,3 +59,12 @@ def to_onnx(chain: Sequence[Network], centre: Array, spread: Array, metadata: Ma
     onnx.checker.check_model(model)
     content: bytes = model.SerializeToString()
     return content
+
+
+def showing_policy(count: int, slope: float, offset: float) -> bytes:
+    """A policy with no state, whose signal n is hidden value n times the slope, plus the offset."""
+    network = new_network([count, count], np.random.default_rng(0), outer=Squash.CLIP)
+    ((weights, bias),) = layers(network)
+    weights[:], bias[:] = slope * np.eye(count), offset
+    metadata = {FORMAT_KEY: FORMAT, STATE_KEY: "", HIDDEN_KEY: str(count)}
+    return to_onnx([network], np.zeros(count), np.ones(count), metadata)

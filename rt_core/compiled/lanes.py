@@ -113,6 +113,20 @@ def _folded(operation: Callable[..., Any]) -> Emitter:
     return _lanewise(fold)
 
 
+def _emit_totals(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+    """Each round adds the halves of every sum, and packs two vectors' results into one."""
+    vectors = cgutils.unpack_tuple(builder, arguments[0])
+    while (width := len(vectors)) > 1:
+        low = [start + lane for start in range(0, 2 * LANES, width) for lane in range(width // 2)]
+        halves = [
+            ir.Constant(ir.VectorType(_INDEX, LANES), [lane + skip for lane in low])
+            for skip in (0, width // 2)
+        ]
+        pairs = zip(vectors[::2], vectors[1::2], strict=True)
+        vectors = [builder.fadd(*(builder.shuffle_vector(*pair, half) for half in halves)) for pair in pairs]
+    return vectors[0]
+
+
 def _address(context: Any, builder: Any, kinds: Any, arguments: Any, width: int = LANES) -> Any:
     """Where the lanes start. Indices that are left out are zero."""
     array = context.make_array(kinds[0])(context, builder, arguments[0])
@@ -253,6 +267,12 @@ def sqrt(value: Lanes) -> Lanes:
 
 @primitive(_element, _UNARY, emit=_folded(_arithmetic("fadd")))
 def total(value: Lanes) -> float:
+    raise KernelOnlyError
+
+
+@primitive(lambda values: values.dtype(values), (types.UniTuple,), emit=_emit_totals)
+def totals(values: tuple[Lanes, ...]) -> Lanes:
+    """Lane n is the `total` of the nth of sixteen values, for a third of the work."""
     raise KernelOnlyError
 
 

@@ -15,6 +15,7 @@ from nudgelab.bridge.progress import compile_progress
 from nudgelab.rt_core.arrays import Array
 from nudgelab.rt_core.errors import InputError
 from nudgelab.tools.bench import (
+    advice,
     bridge,
     calls,
     firmware,
@@ -44,6 +45,7 @@ BENCHMARKS: dict[str, Callable[[float], list[Measurement]]] = {
     "gp-tick": preferences.gp_tick,
     "tick-all": preferences.tick_all,
     "movements": movements.movements,
+    "advice": advice.advice,
     "start": processes.start,
 }
 PERCENTILES = {"": 50, "_p99": 99, "_p999": 99.9, "_max": 100}

@@ -20,6 +20,8 @@ simulate = App(name="simulate", help="Run a simulated robot, or a method against
 app.command(simulate)
 fit = App(name="fit", help="Learn from your own recorded data.")
 app.command(fit)
+teach = App(name="teach", help="Teach an agent yourself.")
+app.command(teach)
 
 Numbers = Annotated[str | None, Parameter(allow_leading_hyphen=True)]
 

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Literal
 
 from nudgelab.tools.batch import Batch
-from nudgelab.tools.cli.app import Numbers, app, fit, numbers, simulate, train, words
+from nudgelab.tools.cli.app import Numbers, app, fit, numbers, simulate, teach, train, words
 
 USUAL = Batch()
 
@@ -239,6 +239,69 @@ def fit_movements(
 
     shown = tables.load_demonstrations(files, list(filter(str.strip, columns.split(","))), trim=not keep_ends)
     fit.fit_movements(shown, weights, out, as_json=json)
+
+
+@simulate.command(name="advice")
+def simulate_advice(
+    *,
+    hazards: bool = False,
+    maze: Path | None = None,
+    methods: str = "",
+    accuracy: float = 0.9,
+    attention: float = 0.9,
+    reaction: float = 0.3,
+    distrust: float = 0.0,
+    pause: float = 0.0,
+    batch: Batch = USUAL,
+) -> None:
+    """Compare ways of taking action advice in a maze, with a simulated teacher.
+
+    Args:
+        hazards: Put water into the mazes.
+        maze: A text file. By default each seed has a new maze.
+        methods: Some of adaptive,1-step,5-step,probabilistic,delay,none. By default, all.
+        accuracy: The share of the teacher's advice that is right.
+        attention: The share of steps that the teacher watches.
+        reaction: Seconds until a key is pressed. A step takes 0.5.
+        distrust: How often the teacher expects the agent to go wrong, before seeing it.
+        pause: Seconds that adaptive stands still before it follows advice.
+    """
+    from nudgelab.policies.advice import Maze
+    from nudgelab.policies.advice.teachers import Traits
+    from nudgelab.tools.advice import simulate
+
+    traits, given = Traits(accuracy, attention, reaction, distrust), Maze.load(maze) if maze else None
+    simulate.simulate_advice(given, traits, words(methods), pause, batch, hazards=hazards)
+
+
+@teach.command(name="advice")
+def teach_advice(
+    maze: Path | None = None,
+    /,
+    *,
+    hazards: bool = False,
+    method: Literal["adaptive", "1-step", "5-step", "probabilistic", "delay"] = "adaptive",
+    pause: float | None = None,
+    rig: Path | None = None,
+    save: Path | None = None,
+    seed: int = 0,
+) -> None:
+    """Steer an agent through a maze with the arrow keys.
+
+    Args:
+        maze: A text file. By default, one made from the seed.
+        hazards: Put water into that one.
+        method: How the agent takes advice.
+        pause: Seconds that it stands still before it follows advice. By default 2 for delay, and otherwise 0.
+        rig: A rig file. Its arm's hand moves through the maze, and a nudge is advice too.
+        save: The file that keeps what it learns. It goes on from there if that exists.
+        seed: Of the maze and the agent.
+    """
+    from nudgelab.policies.advice import Maze
+    from nudgelab.tools.advice import keyboard
+
+    chosen = Maze.load(maze) if maze else Maze.generate(seed, hazards=hazards)
+    keyboard.teach_advice(chosen, method, pause, rig, save, seed)
 
 
 @app.command

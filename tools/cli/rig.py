@@ -288,6 +288,7 @@ def bench(
         "gp-tick",
         "tick-all",
         "movements",
+        "advice",
         "start",
     ]
     | None = None,
