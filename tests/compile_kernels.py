@@ -1,6 +1,7 @@
 """Fills the kernel cache before the tests start."""
 
 from nudgelab.bridge.emulation.franka import SimulatedFranka
+from nudgelab.policies.advice import Lesson, MazeEnv
 from nudgelab.policies.corrections import simulation as corrections
 from nudgelab.policies.limit import train_limit
 from nudgelab.policies.limit.simulation import Experiment
@@ -19,3 +20,4 @@ corrections.Experiment("cup").run("confident", 0)
 Controller(Settings(assistance=Assistance("signal", {"intensity": (0, 1)})))
 preferences.Experiment(1.0, 5).run("adaptive", 0)
 SimulatedFranka(port=0).close()
+Lesson(MazeEnv()).step()

@@ -101,6 +101,11 @@ def draw_bars(panel: Axes, results: Results, metric: str, colours: Sequence[str]
     bars = panel.barh(
         list(results), means, xerr=errors, color=[PALETTE[list(colours).index(name)] for name in results]
     )
-    panel.bar_label(bars, fmt="%.3g", padding=3, fontsize="small")
+    panel.bar_label(
+        bars,
+        fmt=lambda value: f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}",
+        padding=3,
+        fontsize="small",
+    )
     panel.margins(x=0.15)
     panel.invert_yaxis()
