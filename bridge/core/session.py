@@ -58,6 +58,7 @@ class Session:
         self._watched = [self._at[name] for name in ("mode", "cause", "contact", "unfinished")]
         self._previous = np.array([-1.0, 0.0, 0.0, 0.0])
         self._closing = threading.Event()
+        self._beside = threading.Thread(target=self._run_policy_beside, name="policy", daemon=True)
         self.recorder = Recorder(recording, controller)
         self._machine.on_command = self.recorder.command
         self.granted, self.devices, self.robot, self.out = Granted(), devices, robot, recording.parent
@@ -74,7 +75,7 @@ class Session:
             self.controller.stop()
         if not self.fast:
             self.granted = self._machine.start(self.controller.settings.loop)
-            threading.Thread(target=self._run_policy_beside, name="policy", daemon=True).start()
+            self._beside.start()
         if self.devices:
             self.devices.start()
         if self.robot:
@@ -215,6 +216,8 @@ class Session:
         except RunError as error:
             self.event("loop_stalled", reason=str(error))
         self._closing.set()
+        if self._beside.is_alive():
+            self._beside.join(ENGAGE_TIME)  # or its last signal could be applied and never recorded
         self._machine.quit()
         if self.devices:
             self.devices.close()

@@ -151,6 +151,8 @@ def test_the_manual_lists_every_column(run):
 class Discarded:
     """Stands in for the recording's path: an hour would fill two gigabytes."""
 
+    parent = Path("/dev")
+
     def open(self, _mode):
         return Path("/dev/null").open("wb")
 

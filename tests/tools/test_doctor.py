@@ -131,7 +131,7 @@ def test_a_first_run_that_passes_every_stage_is_stored(driver, tmp_path, capsys)
             "def write(self, command): super().write(-command)",
             "move",
             stages.small_move,
-            "too fast|falling behind",
+            "too fast|falling behind|not move at the velocity",
         ),
     ],
 )
