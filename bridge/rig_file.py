@@ -36,13 +36,18 @@ def load_toml(path: Path, kind: type[Content]) -> Content:
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path.name} is not valid TOML: {error}.") from None
     try:
-        _check_names(content, inspect.type_info(kind), _TOP)
-        return msgspec.convert(content, kind)
+        return convert_section(content, kind, _TOP)
     except InputError as error:
         raise InputError(f"{path.name}: {error}") from None
+
+
+def convert_section(content: dict[str, Any], kind: type[Content], name: str) -> Content:
+    _check_names(content, inspect.type_info(kind), name)
+    try:
+        return msgspec.convert(content, kind)
     except msgspec.ValidationError as error:
         problem, _, place = str(error).replace("`", "").partition(" - at $.")
-        raise InputError(f"{path.name}: {re.sub(r'^([a-z]+)[.]', _bracketed, place)}: {problem}.") from None
+        raise InputError(f"{re.sub(r'^([a-z]+)[.]', _bracketed, place) or name}: {problem}.") from None
 
 
 def _bracketed(section: re.Match[str]) -> str:

@@ -1,11 +1,13 @@
 """`nudgelab demo`: a simulated person finds goals by the lights, bends the arm's path, and teaches it."""
 
+from contextlib import closing, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from nudgelab.bridge import InputError, Rig, State
+from nudgelab.bridge import InputError, Rig, State, StoppedError
 from nudgelab.bridge.launcher import require_unused
 from nudgelab.bridge.recording.reader import Recording
 from nudgelab.policies.corrections import CorrectionLearner, Task
@@ -23,6 +25,9 @@ from nudgelab.tools.run import describe_rig
 from nudgelab.tools.summary import summarise
 from nudgelab.tools.terminal import new_run_folder, show_facts
 
+if TYPE_CHECKING:
+    from nudgelab.tools.console.tour import Tour
+
 SHORTEST, LONGEST = 1.0, 3600.0  # s
 START = (0.0, -0.3, 0.0, -2.3, 0.0, 2.0, 0.785)  # the hand 0.46 m out and 0.45 m up
 GOALS_LOW, GOALS_HIGH = (0.32, -0.25), (0.6, 0.25)
@@ -39,16 +44,22 @@ LESSON = Task((Table(height=0.12), Cup()), duration=TEACHING_TIME - SETTLING)
 TRUE_WEIGHTS = {"table": 1.0}
 
 
+class _TakenOverError(Exception):
+    """A visitor has ended the script."""
+
+
 @dataclass
 class _Show:
     rig: Rig
     view: LiveView
     random: np.random.Generator
+    tour: "Tour | None"
 
     def search(self, goal: Array, seconds: float, label: str) -> Search:
         """The person sees only the two strips' brightness."""
         person, state = Reader(np.eye(2), self.random, UNSTEADINESS), self.rig.state
         self.rig.begin_interaction(goal)
+        self._tell(paths={"goal": [*goal.tolist(), state.hand[2].item()]})
         begun = state.t
         while state.t < begun + seconds - FRAME_PERIOD / 2:
             seen = 2 * np.array([state.outputs["left_brightness"], state.outputs["right_brightness"]]) - 1
@@ -74,6 +85,7 @@ class _Show:
         }
         self.rig.simulation.push(push, with_trajectory=True)
         self.rig.follow(path)
+        self._tell(paths={"planned": np.column_stack([path[axis] for axis in "xyz"])[::5].tolist()})
         while state.t < until - FRAME_PERIOD / 2:
             state = self._frame("The arm follows a path; the simulated person pushes it up")
         return float(path["z"][0])
@@ -88,13 +100,15 @@ class _Show:
         person, arm = Person("noisy", truth, self.random), truth.envelope.arm
         live.signal_uncertainty()
         live.start(start, goal)
+        planned = arm.hand_path(live.learner.points()[0][:, 1:]).tolist()
         state = self.rig.state
         while state.t < until - LOOK / 2:
             before, state = state, live.attend(LOOK)
-            state.raise_if_stopped()
-            self.view.show(
+            self._show(
                 state, "The simulated person pushes down; the left light shows that the robot has understood"
             )
+            replanned = arm.hand_path(live.learner.points()[0][:, 1:]).tolist()
+            self._tell(beliefs=live.learner.weights, paths={"planned": planned, "replanned": replanned})
             if state.plan_t is not None and state.busy:
                 wrench = person.act(
                     state.plan_t, state.q_ref, (state.q_ref - before.q_ref) / (state.t - before.t)
@@ -102,10 +116,19 @@ class _Show:
                 self.rig.simulation.push({"t": [0, 2 * LOOK], "tau": np.tile(wrench @ arm.jacobian, (2, 1))})
 
     def _frame(self, activity: str, goal: Array | None = None) -> State:
-        state = self.rig.sleep(FRAME_PERIOD)
+        self._show(state := self.rig.sleep(FRAME_PERIOD), activity, goal)
+        return state
+
+    def _show(self, state: State, activity: str, goal: Array | None = None) -> None:
         state.raise_if_stopped()
         self.view.show(state, activity, goal)
-        return state
+        self._tell(notice=activity)
+
+    def _tell(self, **shown: Any) -> None:
+        if self.tour:
+            if self.tour.taken_over.is_set():
+                raise _TakenOverError
+            vars(self.tour.script).update(shown)
 
 
 def _loop_from(hand: Array, seconds: float) -> dict[str, Array]:
@@ -119,10 +142,27 @@ def _loop_from(hand: Array, seconds: float) -> dict[str, Array]:
 
 
 def run_demo(seconds: float, out: Path | None, *, live: bool, fast: bool) -> None:
+    """With `live` and in real time, it also serves the console."""
     if not SHORTEST <= seconds <= LONGEST:
         raise InputError(f"--seconds must be from {SHORTEST:.0f} to {LONGEST:,.0f}.")
-    out = out or new_run_folder("demo")
-    require_unused(out)
+    require_unused(out := out or new_run_folder("demo"))
+    if fast or not live:
+        _run_script(seconds, out, None, live=live, fast=fast)
+        return
+    from nudgelab.tools.console.server import new_tokens, serving
+    from nudgelab.tools.console.tour import Tour
+
+    with closing(Tour()) as tour, serving(tour, new_tokens()) as links:
+        print(f"Watch, or take over as the participant: {links['operator']}", flush=True)
+        try:
+            _run_script(seconds, out, tour, live=True, fast=False)
+        except (_TakenOverError, StoppedError):
+            if not tour.taken_over.is_set():
+                raise
+        tour.linger()
+
+
+def _run_script(seconds: float, out: Path, tour: "Tour | None", *, live: bool, fast: bool) -> None:
     policy, figure = out / "policy.onnx", out / "demo.png"
     train_to_file(policy)
     random, whole = np.random.default_rng(1), seconds
@@ -132,8 +172,11 @@ def run_demo(seconds: float, out: Path | None, *, live: bool, fast: bool) -> Non
     goals = random.uniform(GOALS_LOW, GOALS_HIGH, (max(int(seconds * SEARCH_SHARE / SEARCH_TIME), 1), 2))
     with Rig(Settings(simulation=Simulation(start=START)), out=out, fast=fast) as rig:
         print(describe_rig(rig), flush=True)
-        with LiveView("nudgelab demo: simulated Panda and person", live=live) as view:
-            show, each = _Show(rig, view, random), min(SEARCH_TIME, seconds * SEARCH_SHARE)
+        with (
+            LiveView("nudgelab demo: simulated Panda and person", live=live) as view,
+            tour.showing(rig) if tour else nullcontext(),
+        ):
+            show, each = _Show(rig, view, random, tour), min(SEARCH_TIME, seconds * SEARCH_SHARE)
             rig.set_policy(policy, goals[0])
             rig.guide(locked=["z", "rx", "ry", "rz"])
             searches = [

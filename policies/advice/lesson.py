@@ -131,6 +131,12 @@ class Lesson:
             self._begin()
         return move
 
+    def give_up(self) -> Episode:
+        """End the episode where it is."""
+        self.episodes.append(self.episode)
+        self._begin()
+        return self.episodes[-1]
+
     def succeeds_alone(self) -> bool:
         """In nine tries of ten, with no advice and no learning. It restarts the present episode."""
         failures = 0

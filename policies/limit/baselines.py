@@ -3,6 +3,7 @@
 import numpy as np
 
 from nudgelab.policies.limit.space import Space
+from nudgelab.policies.networks.export import linear_policy
 from nudgelab.rt_core.arrays import Array
 
 RANDOM_TRIES = 5
@@ -24,6 +25,10 @@ class Naive:
         inputs = (np.concatenate([state, hidden], axis=-1) - self._space.centre) / self._space.step
         signal: Array = np.clip(inputs @ self.matrix.T, -1, 1)
         return signal
+
+    def onnx(self) -> bytes:
+        matrix = self.matrix / self._space.step
+        return linear_policy(matrix, -matrix @ self._space.centre, self._space.columns)
 
     def reward(self, _reward: float) -> None:
         pass

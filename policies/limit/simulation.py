@@ -35,8 +35,18 @@ def _pretrained(task: Task) -> personal.PersonalLimit:
     return code
 
 
+def interface_for(task: Task, method: str, seed: int) -> Interface | Naive:
+    """Pre-training is done once, and shared."""
+    if method not in training.METHODS:
+        return (Bayes if method == "bayes" else Naive)(task.space, np.random.default_rng([seed, 3]))
+    learner = training.untrained(task, method, seed)
+    if isinstance(learner, personal.PersonalLimit):
+        learner.copy_code(_pretrained(task))
+    return learner
+
+
 class Experiment:
-    """A seed sets the person, the starts and the goals, for every method alike. Pre-training is shared."""
+    """A seed sets the person, the starts and the goals, for every method alike."""
 
     def __init__(
         self,
@@ -57,7 +67,7 @@ class Experiment:
 
     def run(self, method: str, seed: int) -> Outcome:
         task, goals = self.task, np.random.default_rng([seed, 0])
-        interface = self._interface(method, seed)
+        interface = None if method == "ideal" else interface_for(task, method, seed)
         probes, errors, codes = task.space.draw(np.random.default_rng(0), PROBES), [], []
         for number in range(1, self.people + 1):
             random = np.random.default_rng([seed, number])
@@ -99,13 +109,3 @@ class Experiment:
                 learn(steps)
             interface.end_interaction()
         return error
-
-    def _interface(self, method: str, seed: int) -> Interface | Naive | None:
-        task = self.task
-        if method in training.METHODS:
-            learner = training.untrained(task, method, seed)
-            if isinstance(learner, personal.PersonalLimit):
-                learner.copy_code(_pretrained(task))
-            return learner
-        random = np.random.default_rng([seed, 3])
-        return None if method == "ideal" else (Bayes if method == "bayes" else Naive)(task.space, random)

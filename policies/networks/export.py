@@ -61,10 +61,10 @@ def to_onnx(chain: Sequence[Network], centre: Array, spread: Array, metadata: Ma
     return content
 
 
-def showing_policy(count: int, slope: float, offset: float) -> bytes:
-    """A policy with no state, whose signal n is hidden value n times the slope, plus the offset."""
-    network = new_network([count, count], np.random.default_rng(0), outer=Squash.CLIP)
+def linear_policy(matrix: Array, offset: Array | float, state: Sequence[str] = ()) -> bytes:
+    """The matrix times those state columns and then the hidden values, plus the offset, clipped."""
+    network = new_network(matrix.shape[::-1], np.random.default_rng(0), outer=Squash.CLIP)
     ((weights, bias),) = layers(network)
-    weights[:], bias[:] = slope * np.eye(count), offset
-    metadata = {FORMAT_KEY: FORMAT, STATE_KEY: "", HIDDEN_KEY: str(count)}
-    return to_onnx([network], np.zeros(count), np.ones(count), metadata)
+    weights[:], bias[:] = matrix.T, offset
+    metadata = {FORMAT_KEY: FORMAT, STATE_KEY: ",".join(state), HIDDEN_KEY: str(len(weights) - len(state))}
+    return to_onnx([network], np.zeros(len(weights)), np.ones(len(weights)), metadata)

@@ -44,13 +44,13 @@ class Person:
         smooth = _landscape(actions, contexts, random)
         apart = np.vstack([_landscape(actions, context[None], random) for context in contexts])
         self.utilities = _normalised(continuity * smooth + (1 - continuity) * apart)
-        self._thresholds, self._random = random.uniform([0.2, 0.55], [0.45, 0.8]), random
+        self._thresholds, self.random = random.uniform([0.2, 0.55], [0.45, 0.8]), random
 
     def rate(self, context: int, action: int) -> int:
         """0 is unacceptable, 1 acceptable and 2 good."""
-        return int((self.utilities[context, action] + self._random.normal(0, NOISE) > self._thresholds).sum())
+        return int((self.utilities[context, action] + self.random.normal(0, NOISE) > self._thresholds).sum())
 
     def compare(self, context: int, action: int, other: int) -> str:
         lead = self.utilities[context, action] - self.utilities[context, other]
-        felt = lead + self._random.normal(0, NOISE * 2**0.5)
+        felt = lead + self.random.normal(0, NOISE * 2**0.5)
         return "same" if abs(lead) <= TIE_BAND else "better" if felt > 0 else "worse"

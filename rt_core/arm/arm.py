@@ -113,6 +113,11 @@ class Arm:
                 f"q and dq must each hold {self.joints} values, one per joint of the {self.name}."
             )
 
+    def outline(self) -> Array:
+        """The base, each joint and the hand, as of the last `update`."""
+        links = self._bench[0].dynamics.frames.links[: self.joints]
+        return np.vstack([np.zeros(3), links["position"], self.hand_position])
+
     def hand_quaternion(self) -> tuple[float, ...]:
         return _quaternion(self._bench)
 

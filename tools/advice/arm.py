@@ -7,7 +7,7 @@ from nudgelab.policies.advice import Lesson, MazeEnv
 from nudgelab.policies.advice.agents import Move
 from nudgelab.policies.advice.lesson import STEP_TIME
 from nudgelab.policies.advice.maze import MOVES, WALL, Cell, beside
-from nudgelab.policies.networks.export import showing_policy
+from nudgelab.policies.networks.export import linear_policy
 from nudgelab.rt_core.arrays import Array
 from nudgelab.rt_core.envelope import Envelope
 from nudgelab.rt_core.paths.inverse import solve_path
@@ -45,7 +45,7 @@ class ArmInMaze:
         )
         self._require_reachable(state.q_ref)
         if confirm:
-            rig.set_policy(showing_policy(1, 2.0, -1.0), [0.0])
+            rig.set_policy(linear_policy(np.full((1, 1), 2.0), -1.0), [0.0])
         self._go(env.cell)
 
     def position(self, cell: Cell) -> Array:

@@ -6,10 +6,10 @@ import sys
 from cyclopts import CycloptsError
 
 from nudgelab.rt_core.errors import InputError, RunError
-from nudgelab.tools.cli import methods, rig
+from nudgelab.tools.cli import methods, rig, studies
 from nudgelab.tools.cli.app import app
 
-__all__ = ["main", "methods", "rig"]
+__all__ = ["main", "methods", "rig", "studies"]
 
 DONE, FAILED, BAD_INPUT = 0, 1, 2
 

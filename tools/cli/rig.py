@@ -14,7 +14,7 @@ def demo(
     """Show the whole system on simulated parts.
 
     Args:
-        headless: Print progress lines instead of the live view.
+        headless: Print progress lines, with no live view and no page.
         seconds: How long the simulated session lasts.
         fast: Run as fast as possible instead of in real time.
         out: Folder for the recording, policy and figure. By default, a new one under runs/.
@@ -25,11 +25,22 @@ def demo(
 
 
 @app.command
-def init(folder: Path, /) -> None:
-    """Write a commented rig file, a study file and an example script."""
-    from nudgelab.tools.scaffold import write_examples
+def init(
+    folder: Path,
+    /,
+    *,
+    study: Literal["limit", "limit-online", "corrections", "preferences", "movements", "advice"]
+    | None = None,
+) -> None:
+    """Write a commented rig file, a study file and example scripts.
 
-    write_examples(folder)
+    Args:
+        folder: Where to.
+        study: Write only that paper's study, and the files that it needs.
+    """
+    from nudgelab.tools.scaffold import write_examples, write_study
+
+    print(write_study(folder, study) if study else write_examples(folder))
 
 
 @app.command

@@ -4,12 +4,13 @@ import logging
 from dataclasses import asdict
 from pathlib import Path
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from nudgelab.bridge import InputError, Rig, RunError, State
 from nudgelab.bridge.progress import compile_progress
 from nudgelab.policies.corrections import Correction, CorrectionLearner, Task
-from nudgelab.policies.networks.export import showing_policy
+from nudgelab.policies.networks.export import linear_policy
 from nudgelab.rt_core.envelope import Envelope
 from nudgelab.tools.corrections.task_file import load_task
 
@@ -41,7 +42,7 @@ class LiveCorrections:
     def signal_uncertainty(self, policy: str | Path | bytes | None = None) -> None:
         """Make each feature's uncertainty a hidden value. By default, signal n rises as it falls."""
         uncertainty = list(self.learner.uncertainty.values())
-        self._rig.set_policy(policy or showing_policy(len(uncertainty), -2.0, 1.0), uncertainty)
+        self._rig.set_policy(policy or linear_policy(-2 * np.eye(len(uncertainty)), 1.0), uncertainty)
         self._signalling = True
 
     def start(self, start: ArrayLike | None = None, goal: ArrayLike | None = None) -> float:

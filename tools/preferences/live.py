@@ -33,9 +33,12 @@ class _Exposure(NamedTuple):
 
 class LivePreferences:
     """Use it in a `with` block inside the rig's. With `save`, the model is written there after each answer,
-    and goes on from that file if it exists. `options` are `PreferenceModel`'s."""
+    and goes on from that file if it exists. `previous` is what the person felt last, to compare with.
+    `options` are `PreferenceModel`'s."""
 
-    def __init__(self, rig: Rig, *, save: str | Path | None = None, **options: Any) -> None:
+    def __init__(
+        self, rig: Rig, *, save: str | Path | None = None, previous: Values | None = None, **options: Any
+    ) -> None:
         if (assistance := rig.setup()[0].assistance) is None:
             raise InputError("Live preferences need an [assistance] section in the rig file.")
         if fixed := options.keys() & {"actions", "contexts", "largest_step"}:
@@ -49,7 +52,7 @@ class LivePreferences:
             self.model = PreferenceModel.load(save, **options)
         elif save:
             self.model.save(save)  # a path that cannot be written must fail before anyone answers
-        self._exposures: list[_Exposure] = []
+        self._exposures = [_Exposure(dict(previous), None, len(self.model))] if previous else []
         self._trial: dict[str, float] | None = None
         self._trial_tick = 0
         self._worker, self._edition, self._band = ThreadPoolExecutor(1, "refits"), 0, 0.0

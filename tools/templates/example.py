@@ -1,4 +1,4 @@
-"""Runs the trials of study.toml on the rig of rig.toml."""
+"""Runs the trials of trials.toml on the rig of rig.toml."""
 
 import time
 import tomllib
@@ -8,14 +8,14 @@ from nudgelab.bridge import Rig
 from nudgelab.policies.limit import train_limit
 
 here = Path(__file__).parent
-study = tomllib.loads((here / "study.toml").read_text())
+plan = tomllib.loads((here / "trials.toml").read_text())
 policy = train_limit().onnx
 out = here / "runs" / time.strftime("%Y%m%d-%H%M%S")
 
 with Rig(here / "rig.toml", out=out) as rig:
-    for trial in study["trials"]:
+    for trial in plan["trials"]:
         rig.set_policy(policy, hidden=trial["goal"])
-        rig.follow(here / study["trajectory"], deformation=trial["deformation"])
+        rig.follow(here / plan["trajectory"], deformation=trial["deformation"])
         state = rig.wait()
         print(
             f"Goal {trial['goal']}: the hand ended at {state.hand.round(3)}, showing {state.signal.round(2)}."

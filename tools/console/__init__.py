@@ -1,0 +1,1 @@
+"""The browser console: an operator's page and a participant's."""

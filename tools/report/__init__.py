@@ -1,0 +1,1 @@
+"""A study's tables, statistics and figures. See docs/studies.md."""

@@ -1,0 +1,108 @@
+"""The statistics that SciPy and statsmodels lack. Rows are participants."""
+
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import linalg, stats
+
+from nudgelab.rt_core.arrays import Array
+
+RESAMPLES = 2000
+
+
+class Effect(NamedTuple):
+    factors: tuple[int, ...]
+    """Within-subject factors count first."""
+    f: float
+    df: tuple[float, float]
+    epsilon: float
+    p: float
+    """With Greenhouse and Geisser's correction."""
+    partial_eta_squared: float
+
+
+def cronbach_alpha(items: Array) -> float:
+    count = items.shape[1]
+    return float(count / (count - 1) * (1 - items.var(axis=0).sum() / items.sum(axis=1).var()))
+
+
+def cliffs_delta(a: Array, b: Array, axis: int = -1) -> Any:
+    return (
+        2
+        * stats.mannwhitneyu(a, b, axis=axis, method="asymptotic").statistic
+        / (a.shape[axis] * b.shape[axis])
+        - 1
+    )
+
+
+def interval(samples: Sequence[Array], statistic: Callable[..., Any] = np.mean) -> tuple[float, float]:
+    """The percentile bootstrap's, at 95%."""
+    if min(map(len, samples)) < 2:
+        return np.nan, np.nan
+    found = stats.bootstrap(
+        samples, statistic, n_resamples=RESAMPLES, method="percentile", rng=np.random.default_rng(0)
+    )
+    return float(found.confidence_interval.low), float(found.confidence_interval.high)
+
+
+def conover(values: Array) -> Iterator[tuple[int, int, float, float]]:
+    """After Friedman's test: each pair of columns, with its t and uncorrected p (Conover, 1999)."""
+    (people, levels), ranks = values.shape, stats.rankdata(values, axis=1)
+    sums, df = ranks.sum(axis=0), (people - 1) * (levels - 1)
+    error = np.sqrt(2 * (people * (ranks * ranks).sum() - sums @ sums) / df)
+    for a, b in itertools.combinations(range(levels), 2):
+        t = float((sums[a] - sums[b]) / error)
+        yield a, b, t, float(2 * stats.t.sf(abs(t), df))
+
+
+def _subsets(count: int) -> list[tuple[int, ...]]:
+    return [each for size in range(count + 1) for each in itertools.combinations(range(count), size)]
+
+
+def _contrasts(sizes: Sequence[int], chosen: tuple[int, ...]) -> Array:
+    """Orthonormal, with a row for each cell of the crossed factors."""
+    parts = (
+        linalg.helmert(size).T if factor in chosen else np.full((size, 1), size**-0.5)
+        for factor, size in enumerate(sizes)
+    )
+    product: Array = np.ones((1, 1))
+    for part in parts:
+        product = np.asarray(np.kron(product, part), float)
+    return product
+
+
+def anova(values: Array, within: Sequence[int], groups: Any, between: Sequence[int]) -> Iterator[Effect]:
+    """Repeated measures with any between-subject factors, and sums of squares of type III.
+
+    `values` has a column for each within-subject cell, and `groups` gives each row's between-subject cell.
+    """
+    terms = {chosen: _contrasts(between, chosen)[groups] for chosen in _subsets(len(between))}
+    design = np.hstack(list(terms.values()))
+
+    def residuals(columns: Array, scores: Array) -> Array:
+        return np.asarray(scores - columns @ np.linalg.lstsq(columns, scores)[0])
+
+    if (spare := len(values) - design.shape[1]) < 1 or np.linalg.matrix_rank(design) < design.shape[1]:
+        return
+    for inner in _subsets(len(within)):
+        scores = values @ _contrasts(within, inner)
+        products, size = (left := residuals(design, scores)).T @ left, scores.shape[1]
+        error = np.trace(products)
+        epsilon = float(error**2 / (size * (products * products).sum()))
+        for outer, term in terms.items():
+            if inner or outer:
+                others = np.hstack([design[:, :0], *(each for name, each in terms.items() if name != outer)])
+                explained = (residuals(others, scores) ** 2).sum() - error
+                df = size * term.shape[1], size * spare
+                f = float(explained / df[0] / (error / df[1]))
+                p = float(stats.f.sf(f, epsilon * df[0], epsilon * df[1]))
+                yield Effect(
+                    inner + tuple(len(within) + each for each in outer),
+                    f,
+                    df,
+                    epsilon,
+                    p,
+                    float(explained / (explained + error)),
+                )

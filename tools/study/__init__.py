@@ -1,0 +1,1 @@
+"""Running a user study from its file. See docs/studies.md."""

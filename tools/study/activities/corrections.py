@@ -1,0 +1,105 @@
+"""The corrections study: the participant pushes an arm that carries something the wrong way."""
+
+from typing import ClassVar, Literal
+
+import numpy as np
+
+from nudgelab.bridge import InputError, RunError
+from nudgelab.policies.corrections import CorrectionLearner
+from nudgelab.policies.corrections.learner import METHODS as LEARNERS
+from nudgelab.policies.corrections.people import LOOK, Person
+from nudgelab.policies.corrections.simulation import SAMPLES
+from nudgelab.rt_core.arrays import Array
+from nudgelab.rt_core.envelope import Envelope
+from nudgelab.rt_core.settings import Settings
+from nudgelab.tools.corrections import LiveCorrections, load_task
+from nudgelab.tools.study.activities.base import Activity, Options, hand_line, required
+from nudgelab.tools.study.stage import PERSON, Stage
+
+
+class CorrectionOptions(Options, frozen=True, kw_only=True):
+    task_file: str
+    wanted: dict[str, float]
+    method: Literal["confident", "one-at-a-time", "all-at-once", "deform", "impedance"] = "confident"
+    view: Literal["top", "front"] = "front"
+
+
+class Corrections(Activity):
+    OPTIONS = CorrectionOptions
+    UNITS: ClassVar = {"cost": "", "effort": "N m s", "interaction_time": "s"}
+
+    def __init__(self, options: CorrectionOptions, rig: Settings | None) -> None:
+        self.options, self._task, self._envelope = (
+            options,
+            load_task(options.task_file),
+            Envelope(required(rig)),
+        )
+        if not options.wanted:
+            raise InputError("`wanted` needs the weights that the participant is asked to teach.")
+        self._truth()
+
+    def run(self, stage: Stage) -> None:
+        rig, method, arm = stage.rig, self.options.method, self._envelope.arm
+        live = LiveCorrections(rig, self._task, method if method in LEARNERS else "confident")
+        if stage.learner_path.exists():
+            live.learner.load(stage.learner_path)
+        plan = live.learner.plan()
+        stage.desk.paths = {
+            "planned": hand_line(arm, plan["q"]),
+            "wanted": hand_line(arm, self._truth().plan()["q"]),
+        }
+        rig.move_to(plan["q"][0])
+        stage.settle()
+        stage.get_ready()
+        stage.show("act", word="correct", view=self.options.view)
+        live.start() if method in LEARNERS else rig.follow(
+            plan, deformation="cartesian" if method == "deform" else "off"
+        )
+        rows = self._follow(stage, live if method in LEARNERS else None)
+        torque, moving = abs(rows[:, 2 + arm.joints :]).sum(axis=1), rows[rows[:, 0] > 0]
+        at = np.linspace(0, self._task.duration, SAMPLES)
+        path = np.transpose([np.interp(at, moving[:, 0], joint) for joint in moving[:, 2 : 2 + arm.joints].T])
+        live.learner.save(stage.learner_path)
+        measures = {
+            "cost": self._truth().cost_of(path),
+            "effort": torque @ rows[:, 1],
+            "interaction_time": (torque > 0) @ rows[:, 1],
+        }
+        stage.finish(measures, units=self.UNITS, weights=live.learner.weights)
+
+    def _follow(self, stage: Stage, live: LiveCorrections | None) -> Array:
+        """Returns the rig's rows of pushes."""
+        rig, parts, since, person = stage.rig, [], stage.rig.state.tick, None
+        if stage.simulated:
+            person = Person("noisy", truth := self._truth(), stage.random(PERSON, stage.index))
+        stage.look()
+        end = stage.now + stage.study.phases.limit
+        while (before := stage.state).busy and stage.now < end:
+            if live:
+                live.attend(LOOK if stage.simulated else LOOK / 2)
+                learner = live.learner
+                stage.desk.beliefs = learner.weights | {
+                    f"{name} uncertainty": value for name, value in learner.uncertainty.items()
+                }
+                stage.desk.paths = stage.desk.paths | {
+                    "replanned": hand_line(self._envelope.arm, learner.points()[0][:, 1:])
+                }
+            stage.look(passing=not live)
+            rows, since = rig.pushes(since)
+            parts.append(rows)
+            if person and (state := stage.state).plan_t is not None:
+                wrench = person.act(
+                    state.plan_t, state.q_ref, (state.q_ref - before.q_ref) / (state.t - before.t)
+                )
+                rig.simulation.push(
+                    {"t": [0, 2 * LOOK], "tau": np.tile(wrench @ truth.envelope.arm.jacobian, (2, 1))}
+                )
+        if stage.state.busy:
+            raise RunError("The arm did not finish its motion within the trial's limit.")
+        return np.vstack(parts)
+
+    def _truth(self) -> CorrectionLearner:
+        truth = CorrectionLearner(self._task, envelope=self._envelope)
+        truth.set_weights(self.options.wanted)
+        truth.plan()
+        return truth
