@@ -65,7 +65,7 @@ class Release(Owned):
 
 
 class Hold(Owned):
-    pass
+    recover: bool = True
 
 
 class Resume(Owned):

@@ -151,9 +151,9 @@ class Rig:
         """Let a person move the arm, except along the base axes in `locked`: x, y, z, rx, ry, rz."""
         self._connection.command(messages.Guide(tuple(locked.split() if isinstance(locked, str) else locked)))  # type: ignore[arg-type]
 
-    def hold(self) -> None:
-        """Pause where the arm is. This also ends a stop, and recovers the robot, without moving."""
-        self._connection.command(messages.Hold())
+    def hold(self, *, recover: bool = True) -> None:
+        """Pause where the arm is. This also ends a stop, without moving, unless `recover` is false."""
+        self._connection.command(messages.Hold(recover))
 
     def resume(self) -> None:
         """After `hold`, `guide` or a stop, go on with the unfinished trajectory, if there is one."""

@@ -24,7 +24,7 @@ class Kind(IntEnum):
     """The comments say what `option`, `values` and `payload` carry."""
 
     STOP = 0  # a Cause
-    HOLD = 1  # Gains
+    HOLD = 1  # whether a stop stands; Gains
     RESUME = 2  # Gains
     TARE = 3  # Gains
     GAINS = 4  # Gains
@@ -68,11 +68,11 @@ REFUSALS = {
 
 
 @step
-def _refusal(state: ControlState, kind: int) -> Refusal:
+def _refusal(state: ControlState, kind: int, option: int) -> Refusal:
     if state.mode == Mode.STARTING:
         return Refusal.STARTING
     if state.mode == Mode.STOPPED:
-        if kind != Kind.HOLD and kind != Kind.RESUME:
+        if (kind != Kind.HOLD or option > 0) and kind != Kind.RESUME:
             return Refusal.STOPPED
         return Refusal.NONE if state.sighted else Refusal.BLIND
     return Refusal.BUSY if kind == Kind.TARE and state.mode != Mode.HOLD else Refusal.NONE
@@ -149,7 +149,7 @@ def _apply(core: Core, command: CommandSlot) -> Refusal:
     elif kind == Kind.FAULT:
         core.simulator.frozen, core.simulator.corrupt = command.values[0], command.values[1]
     else:
-        refusal = _refusal(state, kind)
+        refusal = _refusal(state, kind, command.option)
         if refusal == Refusal.NONE:
             if kind == Kind.FOLLOW:
                 _tell_assistant(core, command)

@@ -88,8 +88,8 @@ class Controller:
     def stop(self, cause: Cause = Cause.REQUESTED) -> None:
         self.machine.submit(Command(Kind.STOP, cause))
 
-    def hold(self) -> None:
-        self._submit(Kind.HOLD)
+    def hold(self, *, recover: bool = True) -> None:
+        self._submit(Kind.HOLD, int(not recover))
 
     def resume(self) -> None:
         self._submit(Kind.RESUME)
@@ -176,5 +176,7 @@ class Controller:
             self.envelope, control, automatic if control.impedance == "auto" else control.impedance
         )
 
-    def _submit(self, kind: Kind) -> None:
-        self.machine.submit(Command(kind, values=as_floats(self._gains(self._control, self._cartesian_plan))))
+    def _submit(self, kind: Kind, option: int = 0) -> None:
+        self.machine.submit(
+            Command(kind, option, as_floats(self._gains(self._control, self._cartesian_plan)))
+        )

@@ -42,7 +42,7 @@ def carry_out(session: Session, request: messages.Request, data: bytes | None) -
         raise InputError('This rig has no robot: its [robot] driver is "none".')
     if session.robot and isinstance(request, _SIMULATED):
         _require_simulator(session.robot, request)
-    if isinstance(request, messages.Hold | messages.Resume):
+    if isinstance(request, messages.Resume) or (isinstance(request, messages.Hold) and request.recover):
         session.before_resuming()
     result = _command(session, request, data)
     tick = session.controller.machine.last_command_tick
@@ -65,7 +65,7 @@ def _command(session: Session, request: messages.Request, data: bytes | None) ->
     controller = session.controller
     match request:
         case messages.Hold():
-            controller.hold()
+            controller.hold(recover=request.recover)
         case messages.Resume():
             controller.resume()
         case messages.Tare():

@@ -1,7 +1,8 @@
 """Minigolf and two other tasks, and what a person sees of one try. Their figures are our choices."""
 
 from abc import ABC, abstractmethod
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -12,6 +13,12 @@ from nudgelab.rt_core.paths.inverse import solve_path
 from nudgelab.rt_core.settings import Robot, Settings, Tool
 
 STEPS = 60
+
+
+class Prop(NamedTuple):
+    centre: Sequence[float]
+    radius: float
+    kind: Literal["ball", "disc", "hoop"]
 
 
 class Seen(NamedTuple):
@@ -26,6 +33,10 @@ class Seen(NamedTuple):
 
 class Task(ABC):
     settings: Settings
+
+    @abstractmethod
+    def props(self) -> list[Prop]:
+        """What stands in the scene."""
 
     @abstractmethod
     def judge(self, hand: Array, turns: Array, period: float, random: np.random.Generator) -> Seen:
@@ -64,6 +75,10 @@ class Minigolf(Task):
     RESTITUTION, GRIP = 0.7, 0.15  # the share of the club's sideways speed that the ball takes
     DRAG, CAPTURE = 0.4, 0.7  # m/s^2; m/s at which a ball over the middle of the hole still drops
     UNEVENNESS = 0.01  # rad
+
+    def props(self) -> list[Prop]:
+        hole = Prop([*self.HOLE.tolist(), self.BALL[2].item()], self.HOLE_RADIUS, "disc")
+        return [hole, Prop(self.BALL.tolist(), self.BALL_RADIUS, "ball")]
 
     def demonstration(
         self, envelope: Envelope, random: np.random.Generator | None = None
@@ -116,6 +131,9 @@ class Hoops(Task):
     settings = Settings(robot=Robot(model="gen3"))
     CENTRES, RADIUS = np.array([[0.47, -0.1, 0.36], [0.39, 0.1, 0.36]]), 0.035
 
+    def props(self) -> list[Prop]:
+        return [Prop(centre, self.RADIUS, "hoop") for centre in self.CENTRES.tolist()]
+
     def demonstration(
         self, envelope: Envelope, random: np.random.Generator | None = None
     ) -> tuple[Array, Array]:
@@ -135,6 +153,10 @@ class Coaster(Task):
     settings = Settings()
     START, COASTER, RADIUS = np.array([0.45, -0.25, 0.2]), np.array([0.5, 0.25, 0.2]), 0.03
     BOX_TOP, BOX_REACH, STEEPEST = 0.3, 0.06, 0.3  # m; m to each side of y = 0; rad
+
+    def props(self) -> list[Prop]:
+        box = Prop([self.COASTER[0].item(), 0, self.BOX_TOP], self.BOX_REACH, "disc")
+        return [box, Prop(self.COASTER.tolist(), self.RADIUS, "disc")]
 
     def demonstration(
         self, envelope: Envelope, random: np.random.Generator | None = None

@@ -147,3 +147,14 @@ def test_an_approach_through_a_workspace_wall_is_refused_or_ends_in_a_named_stop
 def test_bad_gains_are_refused(change, message):
     with pytest.raises(InputError, match=message):
         Lab().set_gains(**change)
+
+
+def test_a_hold_that_must_not_recover_lets_a_stop_stand():
+    lab = Lab()
+    lab.guide()
+    lab.hold(recover=False)
+    assert lab.run(0.1).mode[-1] == Mode.HOLD
+    lab.stop()
+    with pytest.raises(InputError, match="is stopped"):
+        lab.hold(recover=False)
+    assert lab.run(0.1).mode[-1] == Mode.STOPPED

@@ -42,7 +42,7 @@ class Guiding:
     def end(self) -> tuple[Array, Array]:
         """The arm holds. Returns times and joint positions, without the idle ends."""
         self.look()
-        self._rig.hold()
+        self._rig.hold(recover=False)
         if self._moved_at is None:
             raise InputError("The arm was not moved, so there is no demonstration.")
         q = np.vstack(self._parts)
@@ -63,9 +63,8 @@ def demonstrate(
             if until() if until else rests:
                 break
     except BaseException:
-        with suppress(RunError):
-            if rig.state.mode == "guide":
-                rig.hold()
+        with suppress(InputError, RunError):
+            rig.hold(recover=False)
         raise
     return guiding.end()
 

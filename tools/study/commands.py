@@ -16,7 +16,7 @@ from nudgelab.tools.study.store import Store, study_files
 from nudgelab.tools.study.visit import Visit
 from nudgelab.tools.terminal import confirm, progress_bar
 
-MOST_REHEARSED = 10_000
+MOST_REHEARSED = 1000
 
 
 def _prepared(path: Path) -> tuple[Activities, dict[str, str]]:

@@ -178,21 +178,27 @@ class Runner:
             try:
                 visit.rig.hold()
                 visit.rig.set_policy(None)
+                self._rest(visit, visit.rig)
             except RunError:  # its core has ended; the next trial starts another
                 self._close_rig()
             except InputError:
                 if visit.rig.state.cause != "recording_failed":
                     raise
                 self._close_rig()
-        self._set("paused", "The rig has recovered, and holds still.")
+        self._set("paused", "The rig has recovered. Nothing moves until you go on.")
 
     def _quiet(self) -> None:
         """The arm holds, and the signals go off, which vents the bags. A stop stands."""
         if self._visit and (rig := self._visit.rig) and self.desk.status != "stopped":
             rig.set_policy(None)
-            with self._rig_lock:
-                rig.state.raise_if_stopped()
-                rig.hold()
+            self._rest(self._visit, rig)
+
+    def _rest(self, visit: Visit, rig: Rig) -> None:
+        """A worn joint must not hold its wearer."""
+        settings = visit.activities.rig_settings
+        rig.guide() if settings and settings.assistance and settings.assistance.worn else rig.hold(
+            recover=False
+        )
 
     def _halt(self, reason: str) -> None:
         self._interrupt(reason)
@@ -260,6 +266,7 @@ class Runner:
             self._opened.enter_context(self.watch.watching(rig))
             with self._rig_lock:
                 visit.rig, self.desk.notice = rig, ""
+            self._rest(visit, rig)
             self._attend()
 
     def _close_rig(self) -> None:

@@ -140,8 +140,10 @@ class Stage:
             receipt.set_exception(error) if error else receipt.set_result(None)
 
     def _next_answer(self, check: Check | None) -> Any:
-        while not self.desk.answers.empty():
-            screen, value, self._receipt = self.desk.answers.get()
+        answers = self.desk.answers
+        # One for the open screen waits until the step asks for it.
+        while not answers.empty() and (check or answers.queue[0].screen != self.desk.screen["id"]):
+            screen, value, self._receipt = answers.get()
             try:
                 if check and screen == self.desk.screen["id"]:
                     check(value)

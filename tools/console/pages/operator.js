@@ -54,7 +54,7 @@ function drawPlots(rig) {
   const assisted = "assist" in (samples.at(-1)?.assistance ?? {});
   const ticks = samples.map((each) => each.tick_us).sort((a, b) => a - b);
   tell(byId("signal-title"), assisted ? "Assisting torque, N m" : "Signals");
-  tell(byId("timing"), rig && ticks.length ? `${rig.rate} Hz; µs a tick (median ${number(ticks[ticks.length >> 1])}) and, in orange, late` : "");
+  tell(byId("timing"), rig && ticks.length ? `${rig.rate} Hz, sampled: tick ${number(ticks[ticks.length >> 1])} µs; lateness in orange` : "");
   plot(byId("force"), (each) => [Math.hypot(...each.force)], 20);
   plot(byId("signals"), (each) => (assisted ? [each.assistance.assist] : each.signal), 1, !assisted);
   plot(byId("loop"), (each) => [each.tick_us, Math.max(each.late_us, 0)], 20);

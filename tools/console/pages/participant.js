@@ -22,6 +22,7 @@ function open(screen) {
   const { content, update, onkey } = SCREENS[screen.kind]({ screen, words, send, draft: draftOf(screen.key) });
   byId("screen").replaceChildren(...content.filter(Boolean));
   byId("screen").className = screen.kind;
+  byId("screen").dataset.screen = screen.id;
   current = { id: screen.id, update, onkey };
   refusal = "";
   scrollTo(0, 0);

@@ -4,8 +4,9 @@ import { COLOURS, dot, line, paper, write } from "./common.js";
 
 // A view's right and up in base axes; its middle and half height in reaches. Top and front face the robot.
 export const VIEWS = {
-  top: { right: [0, 1, 0], up: [-1, 0, 0], middle: [0.24, 0, 0], size: 0.33 },
+  top: { right: [0, 1, 0], up: [-1, 0, 0], middle: [0.2, 0, 0], size: 0.35 },
   front: { right: [0, 1, 0], up: [0, 0, 1], middle: [0, 0, 0.28], size: 0.36 },
+  slant: { right: [0, 1, 0], up: [-0.5, 0, 0.866], middle: [0.22, 0.08, 0.24], size: 0.33 },
   side: { right: [1, 0, 0], up: [0, 0, 1], middle: [0.1, 0, 0.3], size: 0.85 },
 };
 
@@ -31,8 +32,17 @@ function camera(view, reach, width, height) {
   };
 }
 
-// `paths` are [points, colour, dashes]; one point is a target.
-export function drawArm(canvas, rig, view, paths = []) {
+function drawProp(pen, project, [[x, y, z], radius, kind]) {
+  const angles = Array.from({ length: 33 }, (_, step) => (step * Math.PI) / 16);
+  const rim = angles.map((angle) => [radius * Math.cos(angle), radius * Math.sin(angle)]);
+  line(pen, [[x, y, 0], [x, y, z]].map(project), COLOURS.grey, 1, [2, 4]);
+  if (kind === "ball") return dot(pen, project([x, y, z]), project([x, y + radius, z])[0] - project([x, y, z])[0], COLOURS.orange);
+  line(pen, rim.map(([a, b]) => project(kind === "hoop" ? [x + a, y, z + b] : [x + a, y + b, z])), COLOURS.green, 3);
+  if (kind === "disc") Object.assign(pen, { fillStyle: `${COLOURS.green}44` }).fill();
+}
+
+// `paths` are [points, colour, dashes]; one point is a target. `props` are [centre, radius, kind].
+export function drawArm(canvas, rig, view, paths = [], props = []) {
   const [pen, width, height] = paper(canvas);
   if (!rig) return write(pen, "No rig is running.", [width / 2, height / 2], COLOURS.grey, "center");
   const { project, place, thickness } = camera(view, rig.reach, width, height);
@@ -45,12 +55,13 @@ export function drawArm(canvas, rig, view, paths = []) {
   line(pen, joints, "#5b6876", thickness);
   line(pen, joints, "#f4f6f8", thickness - 4);
   joints.slice(0, -1).forEach((joint) => dot(pen, joint, thickness / 4, "#5b6876"));
+  props.forEach((prop) => drawProp(pen, project, prop));
   for (const [points, colour, dashes] of paths) {
     if (points.length > 1) line(pen, points.map(project), colour, 2.5, dashes);
     else if (points.length) [[11, colour], [7, "#fff"], [3, colour]].forEach((ring) => dot(pen, project(points[0]), ...ring));
   }
   if (rig.contact) line(pen, [hand, hand.map((value, axis) => value + rig.force[axis] / 150)].map(project), COLOURS.red, 4);
-  dot(pen, project(hand), thickness / 1.7, rig.contact ? COLOURS.red : COLOURS.blue);
+  dot(pen, project(hand), thickness / 2, rig.contact ? COLOURS.red : COLOURS.blue);
   return place;
 }
 

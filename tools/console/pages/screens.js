@@ -31,7 +31,7 @@ function rate(context) {
 
 // Something is happening on the rig. A simulated one is shown, and can be dragged.
 function act({ screen, words, send }) {
-  const [arm, devices] = [make("canvas", { className: "arm" }), make("canvas")];
+  const [arm, devices] = [make("canvas", { className: screen.word === "search" ? "arm" : "arm tall" }), make("canvas")];
   const draggable = !screen.still && screen.view !== "side";
   const simulated = make("div", { hidden: true }, arm, draggable && make("p", { className: "quiet" }, words.drag), devices);
   let [pointer, sending] = [null, false];
@@ -43,10 +43,10 @@ function act({ screen, words, send }) {
   arm.onlostpointercapture = () => { pointer = null; };
   return {
     content: [heading(words[screen.heading]), make("p", { className: "lead" }, words[screen.word]), simulated, screen.button && button(words.done, () => send("done"), "primary")],
-    update({ rig }) {
+    update({ rig, screen: { rolled } }) {
       simulated.hidden = !rig;
       if (!rig) return;
-      const place = drawArm(arm, rig, VIEWS[screen.view]);
+      const place = drawArm(arm, rig, VIEWS[screen.view], rolled && [[rolled, COLOURS.orange, [3, 6]], [rolled.slice(1), COLOURS.orange]], screen.props);
       drawDevices(devices, screen.word === "search" ? rig : null);
       if (pointer && !sending) {
         sending = true;

@@ -9,6 +9,7 @@ from nudgelab.policies.corrections import CorrectionLearner
 from nudgelab.policies.corrections.learner import METHODS as LEARNERS
 from nudgelab.policies.corrections.people import LOOK, Person
 from nudgelab.policies.corrections.simulation import SAMPLES
+from nudgelab.policies.corrections.task import Laptop
 from nudgelab.rt_core.arrays import Array
 from nudgelab.rt_core.envelope import Envelope
 from nudgelab.rt_core.settings import Settings
@@ -37,6 +38,10 @@ class Corrections(Activity):
         if not options.wanted:
             raise InputError("`wanted` needs the weights that the participant is asked to teach.")
         self._truth()
+        things = (
+            each for each in self._task.features if isinstance(each, Laptop) and each.label in options.wanted
+        )
+        self._props = [([*each.centre, 0], each.radius / 2, "disc") for each in things]
 
     def run(self, stage: Stage) -> None:
         rig, method, arm = stage.rig, self.options.method, self._envelope.arm
@@ -51,7 +56,7 @@ class Corrections(Activity):
         rig.move_to(plan["q"][0])
         stage.settle()
         stage.get_ready()
-        stage.show("act", word="correct", view=self.options.view)
+        stage.show("act", word="correct", view=self.options.view, props=self._props)
         live.start() if method in LEARNERS else rig.follow(
             plan, deformation="cartesian" if method == "deform" else "off"
         )

@@ -42,6 +42,7 @@ class Movements(Activity):
             if options.movement
             else Movement.fit([self._task.demonstration(self._envelope)])
         )
+        self._props = [] if options.movement else self._task.props()
         self._all = options.feedback == "multimodal"
         MovementLearner(self._first, options.method, envelope=self._envelope).preview(Feedback("first"))
 
@@ -87,7 +88,7 @@ class Movements(Activity):
 
     def _play(self, stage: Stage, live: LiveMovements, which: str) -> Seen:
         """The arm waits at the start, so that the ball can be put back."""
-        stage.show("act", word="watch", heading=which, view="top", still=True)
+        stage.show("act", word="watch", heading=which, view="slant", still=True, props=self._props)
         stage.rig.move_to(live.learner.offered(which)["q"][0])
         stage.settle()
         stage.wait(stage.study.phases.ready)
@@ -101,9 +102,14 @@ class Movements(Activity):
                 for each in poses.T[1:]
             ]
         )
-        return self._task.judge(
+        seen = self._task.judge(
             even[:, :3], even[:, 3:], JUDGED_EVERY, stage.random(OWN, stage.index, BOTH.index(which))
         )
+        if seen.ball is not None and stage.rig.info["driver"] == "simulated" and self._props:
+            ball = self._props[-1]
+            stage.update(rolled=[ball.centre, [*seen.ball.tolist(), ball.centre[2]]])
+            stage.wait(stage.study.phases.reveal / 2)
+        return seen
 
     def _ask(self, stage: Stage, live: LiveMovements) -> Feedback:
         learner, shown, word, asking = live.learner, None, None, False
@@ -155,11 +161,11 @@ class Movements(Activity):
         }
 
     def _demonstration(self, stage: Stage, learner: MovementLearner) -> tuple[Array, Array] | None:
-        stage.show("act", word="watch", view="top", still=True)
+        stage.show("act", word="watch", view="slant", still=True, props=self._props)
         stage.rig.move_to(learner.offered("mean")["q"][0])
         stage.settle()
         guiding, end = Guiding(stage.rig), stage.now + stage.study.phases.limit
-        stage.show("act", word="guide", button="done", view="top")
+        stage.show("act", word="guide", button="done", view="top", props=self._props)
         while not stage.look(one_of("done")) and stage.now < end:
             guiding.look()
         try:

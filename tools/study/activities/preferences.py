@@ -55,6 +55,7 @@ class Preferences(Activity):
         before = [entry["delivered"] for entry in stage.history if entry["block"] == stage.step.block][-1:]
         stage.show("message", word="ready")
         if rig.info["driver"] == "simulated":  # a simulated wearer swings from where they are
+            rig.simulation.wear()
             rig.move_to(self._start)
             stage.settle()
         stage.get_ready()

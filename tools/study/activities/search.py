@@ -12,6 +12,7 @@ from nudgelab.bridge.interactions import state_columns
 from nudgelab.policies.limit import load_interface
 from nudgelab.policies.limit.baselines import Naive
 from nudgelab.policies.limit.people import Reader
+from nudgelab.policies.limit.personal import PersonalLimit
 from nudgelab.policies.limit.population import UNSTEADINESS
 from nudgelab.policies.limit.simulation import interface_for
 from nudgelab.policies.limit.tasks import Task, task_named
@@ -82,7 +83,7 @@ class Search(Activity):
             hidden=goal.tolist(),
         )
         if rig.info["joints"]:
-            rig.hold()
+            rig.hold(recover=False)
         stage.reveal(
             "reveal",
             ranges=space.state,
@@ -111,6 +112,11 @@ class Search(Activity):
                     stage.rig.end_interaction()
                     stage.rig.set_policy(None)
         else:
+            if isinstance(interface, PersonalLimit):
+                stage.desk.beliefs = stage.desk.beliefs | {
+                    f"signal {number} moves them by": ", ".join(f"{each:.2f}" for each in way)
+                    for number, way in enumerate(interface.reading.T[:-1], 1)
+                }
             with LiveLimit(stage.rig, interface) as live:
                 live.begin(goal)
                 yield
