@@ -36,7 +36,7 @@ class Assistance:
         )
 
     def withdraw(self) -> None:
-        """Forget the belief, and give the minimum from the next cycle on."""
+        """Forget the belief. A worn joint's torque fades, and the other drives go back to their minimum."""
         self._connection.command(messages.Withdraw())
 
     def believe(self, lengths: Array, variances: Array, basis: Array, *rest: Array) -> None:

@@ -7,12 +7,12 @@ from nudgelab.rt_core.arrays import Array
 from nudgelab.rt_core.assistance.belief import Belief, digest
 from nudgelab.rt_core.assistance.profiles import (
     ANKLE_FALL,
-    CUT_FADE,
     ELBOW_LOW,
     LONGEST_STRIDE,
     Profile,
     ankle_torque,
     elbow_torque,
+    faded,
     lift,
     walk,
 )
@@ -157,13 +157,19 @@ def start_over(assistant: Assistant) -> None:
 
 @step
 def withdraw(assistant: Assistant) -> None:
-    """Forget the learner, and give the minimum from the next cycle on."""
+    """Forget the learner. A worn joint's torque fades, and the other drives go back to their minimum."""
     search = assistant.search
+    assistant.running, assistant.profile.leftover = False, assistant.profile.torque
     assistant.belief.summary.candidates, search.in_trial = 0.0, False
     assistant.counts, assistant.felt_cycles = False, 0
     store(assistant.felt, filled(math.nan))
     store(search.preferred, load(search.minimum))
     move_to(search, load(search.minimum))
+
+
+@inline
+def _has_learner(assistant: Assistant) -> bool:
+    return assistant.belief.summary.candidates > 0
 
 
 @inline
@@ -197,27 +203,27 @@ def _help_ankle(assistant: Assistant, period: float) -> tuple[float, float]:
     if began:
         profile.leftover = profile.torque
         _end_cycle(assistant, 100.0 * profile.stride >= (settings[1] + ANKLE_FALL) * assistant.foreseen)
-        if foreseeable:
+        if foreseeable and _has_learner(assistant):
             _begin_cycle(assistant)
             assistant.foreseen = profile.stride
     elif profile.since_strike > LONGEST_STRIDE:
         start_over(assistant)
     phase = 100.0 * profile.since_strike / assistant.foreseen if assistant.running else math.nan
-    profile.leftover *= math.exp(-period / CUT_FADE) * (profile.leftover > 0.01)
-    torque = ankle_torque(phase, settings[0], settings[1]) if assistant.running else 0.0
-    profile.torque = max(torque, profile.leftover)
-    return phase, profile.torque
+    return phase, faded(
+        profile, ankle_torque(phase, settings[0], settings[1]) if assistant.running else 0.0, period
+    )
 
 
 @step
-def _help_elbow(assistant: Assistant, q: float) -> tuple[float, float]:
+def _help_elbow(assistant: Assistant, q: float, period: float) -> tuple[float, float]:
     profile, settings = assistant.profile, assistant.settings
     phase = 100.0 * (q - profile.start) / (profile.end - profile.start)
     if lift(profile, phase):
         _end_cycle(assistant, True)
-    if phase <= ELBOW_LOW and not assistant.running:
+    if phase <= ELBOW_LOW and not assistant.running and _has_learner(assistant):
         _begin_cycle(assistant)
-    return phase, elbow_torque(phase, settings[0], settings[1], settings[2]) if assistant.running else 0.0
+    torque = elbow_torque(phase, settings[0], settings[1], settings[2]) if assistant.running else 0.0
+    return phase, faded(profile, torque, period)
 
 
 @step
@@ -233,7 +239,7 @@ def _run_cycles(assistant: Assistant, state: ControlState, signalling: bool) -> 
     elif drive == Drive.ANKLE:
         return _help_ankle(assistant, state.period)
     elif drive == Drive.ELBOW:
-        return _help_elbow(assistant, state.body.q[profile.joint])
+        return _help_elbow(assistant, state.body.q[profile.joint], state.period)
     elif drive == Drive.ARM:
         if not (state.plan.unfinished and state.plan.timed):
             _end_cycle(assistant, state.plan.timed and assistant.elapsed > 0.0)

@@ -165,6 +165,12 @@ def test_an_elbow_is_helped_over_its_range_of_motion():
     assert (rows.phase[changes] < 4).all()
     assert abs(np.diff(rows.assist)).max() < 0.1
     last = rows[-2500:]
+    while lab.run(0.01).assist[-1] < 3:
+        pass
+    lab.steering.withdraw()
+    after = lab.run(6).assist
+    assert after[0] > 2.9
+    assert not after[300:].any()
     for low, high, torque in ((0, 19, 0), (34, 36, 2), (51, 89, 4)):
         assert last.tau[(last.phase > low) & (last.phase < high), 0].mean() == pytest.approx(torque, abs=0.3)
 

@@ -39,6 +39,11 @@ def test_a_mixed_design_agrees_with_pingouin():
     np.testing.assert_allclose([each.f for each in anova(VALUES, [6], groups, [3])], theirs["F"])
 
 
+def test_ranks_whose_mean_is_the_same_for_all_give_no_effect_of_the_group():
+    ranks = np.argsort(VALUES[:, :3]) + 1.0
+    assert [each.factors for each in anova(ranks, [3], np.arange(12) % 3, [3])] == [(0,), (0, 1)]
+
+
 def test_conover_alpha_and_cliffs_delta_agree_with_other_sources():
     tied = VALUES.round()
     theirs = scikit_posthocs.posthoc_conover_friedman(tied).to_numpy()
@@ -87,7 +92,7 @@ def test_the_report_tests_participants_means_and_shows_what_is_missing(tmp_path)
     assert float(ours["ANOVA", True]["p"]) == pytest.approx(order["PR(>F)"]["block"])
 
     page = (tmp_path / "page.html").read_text()
-    assert "lack of a condition: S009" in page
+    assert "last design: S009" in page
     assert "<svg" in page
     assert "<script" not in page
     cells = [

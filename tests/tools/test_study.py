@@ -132,6 +132,23 @@ def test_an_answer_is_on_disk_when_it_is_acknowledged_and_counts_once(tmp_path):
     ]
 
 
+def test_a_block_keeps_its_method_and_its_instructions_come_again_with_a_redo(tmp_path):
+    told = {name: {"instructions": f"Now {name}."} for name in ("limit", "naive")}
+    with running(
+        shortened(tmp_path, "limit-online", instructions="", questionnaires=[], conditions=told)
+    ) as runner:
+        assert runner._activities.of({"method": "naive"}).options.method == "naive"
+        runner.order("enrol")
+        reply(runner, "consent", "agree")
+        for _ in range(2):
+            assert reply(runner, "instructions", "next")["text"] == "Now limit."
+            reply(runner, "click", [0, 0])
+            assert reply(runner, "instructions", "next")["text"] == "Now naive."
+            eventually(lambda: runner.desk.screen["kind"] == "click")
+            for order in ("redo", "redo", "resume"):
+                runner.order(order, "a slip")
+
+
 def test_dropouts_are_replaced_changes_are_shown_and_erasing_leaves_nothing(tmp_path):
     path, data = shortened(tmp_path, "limit-online", instructions=""), tmp_path / "data"
     with running(path) as runner:
@@ -181,7 +198,11 @@ def test_pause_vents_and_redo_a_stop_and_a_dead_core_roll_the_trial_back(tmp_pat
         with pytest.raises(InputError, match='no "resume"'):
             runner.order("resume")
         runner.order("recover")
+        runner.order("redo", "that of the stop")
         runner.order("redo", "the phone rang")
+        runner._visit.rig.stop()
+        eventually(lambda: runner.desk.status == "stopped")
+        runner.order("recover")
         runner.order("resume")
         reply(runner, "act", "done")
         eventually(lambda: runner.desk.screen["kind"] == "act")

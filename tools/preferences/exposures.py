@@ -156,6 +156,10 @@ def load_exposures(
             f'{path.name}: no comparison is "worse" (-1). If 0 means worse, write -1: 0 is read as "same".'
         )
     people, names = _people(table, labels, participant)
+    if len(lone := np.flatnonzero(np.bincount(people.astype(int)) == 1)):
+        raise table.error(
+            int((people == lone[0]).argmax()), f'"{names[lone[0]]}" has only this row. Is it a total?'
+        )
     found = [
         # The first has none before it, whatever its cell says.
         Exposures(

@@ -156,7 +156,7 @@ class LivePreferences:
             self._refit.result()
 
     def close(self) -> None:
-        """Assistance goes back to its minimum."""
+        """Assistance is withdrawn."""
         self._worker.shutdown(cancel_futures=True)
         with suppress(RunError, InputError):  # the rig has ended or stopped, and gives none
             self._rig.assistance.withdraw()

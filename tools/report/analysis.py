@@ -13,7 +13,7 @@ from statsmodels.stats.multitest import multipletests
 
 from nudgelab.rt_core.arrays import Array
 from nudgelab.tools.report.results import Results, Row
-from nudgelab.tools.report.statistics import anova, cliffs_delta, conover, cronbach_alpha, interval
+from nudgelab.tools.report.statistics import ROUNDING, anova, cliffs_delta, conover, cronbach_alpha, interval
 from nudgelab.tools.study.file import Condition, Factor, Study
 
 FEWEST = 3  # participants, or of a group two
@@ -74,15 +74,17 @@ def _measure(study: Study, name: str, unit: str, rows: list[Row], key: str, comp
 
 def measures_of(results: Results) -> list[Measure]:
     complete = [row["participant"] for row in results.participants if row["status"] == "complete"]
-    trials, study = [row for row in results.trials if not row["practice"]], results.study
+    trials, scores = (
+        [row for row in rows if not row.get("practice") and row["participant"] not in results.other_design]
+        for rows in (results.trials, results.scores)
+    )
+    study = results.study
     return [
         _measure(study, name, unit, [row for row in trials if name in row], name, complete)
         for name, unit in results.units.items()
     ] + [
-        _measure(
-            study, scale, "", [row for row in results.scores if row["scale"] == scale], "score", complete
-        )
-        for scale in dict.fromkeys(row["scale"] for row in results.scores)
+        _measure(study, scale, "", [row for row in scores if row["scale"] == scale], "score", complete)
+        for scale in dict.fromkeys(row["scale"] for row in scores)
     ]
 
 
@@ -116,6 +118,8 @@ def _paired(factor: Factor, samples: Sequence[Array]) -> Iterator[Row]:
     levels = factor.levels
     if len(samples) == 2:
         effect, gaps, t = f"{levels[0]} less {levels[1]}", samples[0] - samples[1], stats.ttest_rel(*samples)
+        if np.ptp(gaps) <= ROUNDING * abs(samples[0]).max():
+            t = stats.ttest_rel([np.nan], [np.nan])
         yield _row(
             effect,
             "paired t",
@@ -172,6 +176,8 @@ def _order(measure: Measure) -> Iterator[Row]:
     )
     if len(design) > np.linalg.matrix_rank(design) == design.shape[1]:
         fit = OLS(measure.values.ravel(), design).fit()
+        if fit.ssr <= ROUNDING**2 * (measure.values**2).sum():
+            return
         yield _row(
             "order",
             "ANOVA",
@@ -203,7 +209,8 @@ def _tests(study: Study, measure: Measure) -> Iterator[Row]:
     if measure.within:
         yield from _order(measure)
     for factor in factors:
-        yield from (_unpaired if factor.between else _paired)(factor, by_level(measure, factor))
+        samples = [each.round(10) for each in by_level(measure, factor)]  # so that equal means tie
+        yield from (_unpaired if factor.between else _paired)(factor, samples)
 
 
 def tests_of(study: Study, measure: Measure) -> list[Row]:

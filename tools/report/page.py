@@ -106,7 +106,9 @@ def write_report(folder: Path, out: Path | None) -> None:
             parts.append(f"<h2>{escape(measure.name.replace('_', ' '))}</h2>")
             if measure.missing:
                 parts.append(
-                    _warning(f"Left out here, for lack of a condition: {', '.join(measure.missing)}.")
+                    _warning(
+                        f"Left out, lacking a condition of the last design: {', '.join(measure.missing)}."
+                    )
                 )
             parts += [
                 draw_measure(results.study, measure, simulated=simulated) if measure.people else "",

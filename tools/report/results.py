@@ -32,6 +32,8 @@ class Results:
     responses: list[Row] = field(default_factory=list)
     scores: list[Row] = field(default_factory=list)
     voided: list[Row] = field(default_factory=list)
+    other_design: set[str] = field(default_factory=set)
+    """Participants of a version with other factors than the last."""
     items: dict[str, list[list[float]]] = field(default_factory=dict)
     """For each scale, its items' values whenever it was answered."""
 
@@ -59,10 +61,19 @@ def _add(results: Results, journal: Journal, study: Study) -> None:
         | {"slot": enrolment["slot"] + 1, "version": enrolment["version"]}
     )
 
+    for entry in (each for each in journal.entries if each["entry"] == "changed"):
+        results.changes += f"\n\nDuring the visit of {journal.name}:\n{entry['changes']}"
+    if study.factors != results.study.factors:
+        results.other_design.add(journal.name)
+
     def where(entry: Entry) -> Row:
         return {**who, **entry["condition"], "block": entry["block"]}
 
-    for entry in (each for each in journal.entries if each["entry"] in ("voided", "skipped")):
+    for entry in (
+        each
+        for each in journal.entries
+        if each["entry"] in ("voided", "redone", "skipped") and each["kind"] != "instructions"
+    ):
         place = {
             "step": entry["text"] if entry["kind"] == "questionnaire" else entry["kind"],
             "trial": entry["trial"],

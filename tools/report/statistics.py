@@ -10,6 +10,7 @@ from scipy import linalg, stats
 from nudgelab.rt_core.arrays import Array
 
 RESAMPLES = 2000
+ROUNDING = 1e-7  # of the values; a smaller error term is no variation, and gives no test
 
 
 class Effect(NamedTuple):
@@ -89,12 +90,13 @@ def anova(values: Array, within: Sequence[int], groups: Any, between: Sequence[i
     for inner in _subsets(len(within)):
         scores = values @ _contrasts(within, inner)
         products, size = (left := residuals(design, scores)).T @ left, scores.shape[1]
-        error = np.trace(products)
+        if (error := np.trace(products)) <= ROUNDING**2 * (values * values).sum():
+            continue
         epsilon = float(error**2 / (size * (products * products).sum()))
         for outer, term in terms.items():
             if inner or outer:
                 others = np.hstack([design[:, :0], *(each for name, each in terms.items() if name != outer)])
-                explained = (residuals(others, scores) ** 2).sum() - error
+                explained = max((residuals(others, scores) ** 2).sum() - error, 0.0)
                 df = size * term.shape[1], size * spare
                 f = float(explained / df[0] / (error / df[1]))
                 p = float(stats.f.sf(f, epsilon * df[0], epsilon * df[1]))

@@ -1,6 +1,7 @@
 """What a study file can say, with its defaults and bounds. docs/studies.md explains each key."""
 
 import itertools
+from collections.abc import Collection
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -14,6 +15,10 @@ from nudgelab.tools.study.questionnaires import Questionnaire, check_questionnai
 from nudgelab.tools.study.words import WORDS
 
 MOST_CONDITIONS = 24
+COLUMNS = (
+    "participant simulated block trial practice robot comparison questionnaire item text response scale "
+    "score step what reason measure unit n mean sd low high"
+)
 FILE_SETTINGS = ("task_file", "maze", "movement")
 
 Seconds = Annotated[float, Meta(ge=0, le=3600)]
@@ -59,12 +64,14 @@ class Study(Section, frozen=True):
         levels = itertools.product(*(factor.levels for factor in factors))
         return [dict(zip((factor.name for factor in factors), each, strict=True)) for each in levels]
 
-    def settings_in(self, condition: Condition) -> dict[str, Any]:
-        """A level with no table of its own is the value of the setting that its factor names."""
+    def settings_in(self, condition: Condition, known: Collection[str] = ()) -> dict[str, Any]:
+        """A factor that names a `known` setting sets it, as does one whose level has no table of its own."""
         settings = dict(self.settings)
         for name, level in condition.items():
-            for key, value in self.conditions.get(level, {name: level}).items():
-                settings[key] = settings.get(key, {}) | value if isinstance(value, dict) else value
+            own = {name: level} if name in known or level not in self.conditions else {}
+            for key, value in (own | self.conditions.get(level, {})).items():
+                merges = isinstance(value, dict) and isinstance(settings.get(key), dict)
+                settings[key] = settings[key] | value if merges else value
         return settings
 
     def files(self) -> list[str]:
@@ -86,13 +93,7 @@ def _check(study: Study) -> None:
     for place, given, known in (("conditions", study.conditions, levels), ("words", study.words, WORDS)):
         if unknown := [name for name in given if name not in known]:
             raise InputError(f'[{place}] cannot have "{unknown[0]}". {suggestion(unknown[0], known)}')
-    if taken := {factor.name for factor in study.factors} & {
-        "participant",
-        "block",
-        "trial",
-        "practice",
-        "simulated",
-    }:
+    if taken := {factor.name for factor in study.factors} & set(COLUMNS.split()):
         raise InputError(f'a factor cannot be named "{min(taken)}", which is a column of the results.')
     if (count := len(study.crossed())) > MOST_CONDITIONS:
         raise InputError(f"the factors give {count} conditions; the limit is {MOST_CONDITIONS}.")

@@ -51,7 +51,14 @@ class Runner:
         store.require_kind(simulated=False)
         for journal in (each for each in store.journals() if each.status == "under way"):
             self._receive(journal)
-            self._set("paused", f"{journal.name} goes on where the last run ended.")
+            changed = store.changes(files, journal.enrolment["version"], only_named=True)
+            if changed and all(each.get("changes") != changed for each in journal.entries):
+                journal.add("changed", changes=changed)
+            self._set(
+                "paused",
+                f"{journal.name} goes on where the last run ended"
+                + (", but with changed files." if changed else "."),
+            )
         self._count()
         self._thread = threading.Thread(target=self._work, name="study", daemon=True)
         self._thread.start()
@@ -93,11 +100,11 @@ class Runner:
     def _work(self) -> None:
         while not self._closing.is_set():
             try:
-                if self.desk.status == "running" and self._visit:
-                    self._go_on(self._visit)
-                else:
-                    self._attend(wait=0.05)
-            except _OrderedError:
+                with suppress(_OrderedError):
+                    if self.desk.status == "running" and self._visit:
+                        self._go_on(self._visit)
+                    else:
+                        self._attend(wait=0.05)
                 self._carry_out()
             except Exception as error:  # whatever fails, the arm must end safe and the operator be told
                 if not isinstance(error, InputError | RunError | OSError):
@@ -118,6 +125,8 @@ class Runner:
             self._stopping.clear()
             if self._visit:
                 raise RunError("The operator stopped the rig.")
+        if self.desk.status == "paused" and self._visit and self._visit.rig:
+            self._visit.rig.state.raise_if_stopped()
         while self.desk.status != "running" and not self.desk.answers.empty():
             self.desk.answers.get().receipt.set_exception(InputError("The study is not running."))
         with suppress(queue.Empty):
@@ -144,10 +153,10 @@ class Runner:
             try:
                 self._obey(sent.screen, sent.value)
                 sent.receipt.set_result(None)
-            except (InputError, RunError, OSError) as error:
-                if self.desk.status == "running":
-                    self._halt(str(error))
+            except Exception as error:
                 sent.receipt.set_exception(error)
+                if self.desk.status == "running" or not isinstance(error, InputError):
+                    raise
 
     def _obey(self, order: str, value: Any) -> None:
         if order == "enrol":

@@ -135,12 +135,13 @@ class Store:
             holds, wanted = ("real", "a rehearsal") if simulated else ("simulated", "real ones")
             raise InputError(f"{self.folder} holds {holds} participants. Choose another folder for {wanted}.")
 
-    def changes(self, files: dict[str, str]) -> str:
-        """From the frozen study to these files, as a diff. Empty if nothing is frozen yet."""
-        before = next(reversed(self.versions()), {"files": files})["files"]
+    def changes(self, files: dict[str, str], version: int = 0, *, only_named: bool = False) -> str:
+        """From a frozen version, by default the last, to these files, as a diff."""
+        before = (self.versions() or [{"files": files}])[version - 1]["files"]
         return "\n".join(
             line
             for name in before | files
+            if not (only_named and name == "study.toml")
             for line in difflib.unified_diff(
                 before.get(name, "").splitlines(),
                 files.get(name, "").splitlines(),
@@ -195,7 +196,9 @@ class Store:
 
 def study_files(path: Path, study: Study) -> dict[str, str]:
     """The text of the study file and of those that it names; of any other, a digest."""
-    named = {"study.toml": path} | {Path(each).name: Path(each) for each in study.files()}
+    named = {"study.toml": path} | {
+        os.path.relpath(each, path.resolve().parent): Path(each) for each in study.files()
+    }
     return {
         name: hashlib.sha256(file.read_bytes()).hexdigest()
         if file.suffix == ".npz"

@@ -77,21 +77,23 @@ class Visit:
         """The trial that has begun and not ended, if any. What was answered in it stays in the journal."""
         last = next((each for each in reversed(self.journal.entries) if each["entry"] != "answer"), None)
         if last and last["entry"] == "began":
-            self._void(last["step"], reason)
+            self._void(last["step"], reason, interrupted=True)
 
     def redo(self, reason: str) -> None:
-        """The trial under way, or else the last trial or questionnaire. Its learner goes back with it."""
-        count = len(self.journal.entries)
-        self.void(reason)
-        if len(self.journal.entries) == count:
-            earlier = [
-                index
-                for index in self.journal.outcomes
-                if self.steps[index].kind in ("trial", "questionnaire")
-            ]
-            if not earlier:
-                raise InputError("There is nothing to redo yet.")
-            self._void(max(earlier), reason)
+        """The trial that was just interrupted, or else the last trial or questionnaire, with its learner."""
+        self.void("The operator paused.")
+        if (last := self.journal.entries[-1]).get("interrupted"):
+            self.record("redone", step=last["step"], **asdict(self.steps[last["step"]]), reason=reason)
+            return
+        done = sorted(self.journal.outcomes)
+        if not (earlier := [index for index in done if self.steps[index].kind in ("trial", "questionnaire")]):
+            raise InputError("There is nothing to redo yet.")
+        block, present = self.steps[earlier[-1]].block, self.step and self.step.block
+        self._void(earlier[-1], reason)
+        # They may have been told to do something else by now, such as to take another weight.
+        for index in done * (present != block):
+            if self.steps[index].kind == "instructions" and self.steps[index].block >= max(block, 1):
+                self._void(index, reason)
 
     def skip(self, reason: str) -> None:
         if (step := self.step) is None or step.kind == "consent":
@@ -104,9 +106,11 @@ class Visit:
         if self.journal.status == "under way":
             self.record("ended", status=status, reason=reason)
 
-    def _void(self, index: int, reason: str) -> None:
+    def _void(self, index: int, reason: str, **details: Any) -> None:
         measures = self.journal.outcomes.get(index, {}).get("measures", {})
-        self.record("voided", step=index, **asdict(self.steps[index]), reason=reason, measures=measures)
+        self.record(
+            "voided", step=index, **asdict(self.steps[index]), reason=reason, measures=measures, **details
+        )
 
     def _consent(self, stage: Stage) -> None:
         stage.show("consent", title=self.study.title, text=self.study.consent)

@@ -26,7 +26,12 @@ function inquire(question, then) {
 }
 
 function orderButton(name) {
-  const onclick = () => (QUESTIONS[name] ? inquire(QUESTIONS[name], (reason) => order(name, reason)) : order(name));
+  const onclick = async () => {
+    if (!QUESTIONS[name]) return order(name);
+    // Or the study would be at another step by the time that the reason is typed.
+    if (byId("status").dataset.status === "running") await order("pause");
+    inquire(QUESTIONS[name], (reason) => order(name, reason));
+  };
   return make("button", { onclick, className: ["enrol", "resume", "recover"].includes(name) ? "primary" : "" }, ORDERS[name]);
 }
 

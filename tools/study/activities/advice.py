@@ -51,7 +51,10 @@ class Advice(Activity):
         else:
             episode = self._teach(stage, lesson, env)
         lesson.save(stage.learner_path)
-        stage.finish({name: asdict(episode)[name] for name in self.UNITS}, units=self.UNITS)
+        stage.finish(
+            {name: asdict(episode)[name] for name in self.UNITS if name != "response" or episode.followed},
+            units=self.UNITS,
+        )
         stage.reveal("message", word="found" if episode.success else "failed")
 
     def _turned_maze(self, stage: Stage) -> Maze:

@@ -23,10 +23,17 @@ class Activities:
     def __init__(self, study: Study) -> None:
         self.study, self.rig_settings = study, load_rig(Path(study.rig)) if study.rig else None
         kind: type[Activity] = load_object(f"{__package__}.{_KINDS[study.activity]}")
+        names = {each.name for each in study.factors} | {each.name for each in study.questionnaires}
+        if taken := names & kind.UNITS.keys():
+            raise InputError(
+                f'"{min(taken)}" is one of the measures, so a factor or questionnaire cannot be.'
+            )
         self._each = {}
         for condition in study.crossed():
             try:
-                options = convert_section(study.settings_in(condition), kind.OPTIONS, "[settings]")
+                options = convert_section(
+                    study.settings_in(condition, kind.OPTIONS.__struct_fields__), kind.OPTIONS, "[settings]"
+                )
                 self._each[frozenset(condition.items())] = kind(options, self.rig_settings)
             except InputError as error:
                 where = f"in the condition {', '.join(condition.values())}: " * bool(condition)

@@ -10,6 +10,7 @@ from nudgelab.policies.preferences import PreferenceModel
 from nudgelab.policies.preferences.model import LEVELS, RESULTS
 from nudgelab.policies.preferences.people import Person
 from nudgelab.rt_core.envelope import Envelope
+from nudgelab.rt_core.row import STATE_FIELDS, columns
 from nudgelab.rt_core.settings import Settings
 from nudgelab.tools.preferences import LivePreferences
 from nudgelab.tools.study.activities.base import Activity, Options, required
@@ -43,7 +44,10 @@ class Preferences(Activity):
         ):
             raise InputError(f'an ankle needs its foot switch in the rig file, as a button named "{HEEL}".')
         model = PreferenceModel(rig.assistance.actions, rig.assistance.contexts, options.strategy)
-        model.space.scaled(options.context, list(options.context))
+        measured = [*columns(Envelope(rig).arm.joints, (), STATE_FIELDS), "cycle_time"]
+        model.space.scaled(
+            options.context, [name for name in rig.assistance.contexts if name not in measured]
+        )
         model.best({name: ends[0] for name, ends in rig.assistance.contexts.items()})
 
     def learner(self, block: int) -> object:
