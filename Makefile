@@ -14,7 +14,8 @@ demo: install
 	$(BIN)/nudgelab demo
 
 # The kernels are compiled first, both ways at once, so that the test workers do not each compile them.
-test: lint system-packages build/franka-sim/installed
+test:
+	$(MAKE) --jobs=3 lint system-packages build/franka-sim/installed
 	NUMBA_BOUNDSCHECK=1 $(BIN)/python tests/compile_kernels.py & $(BIN)/python tests/compile_kernels.py && wait $$!
 	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -n 2 tests/rt_core tests/policies tests/bridge/test_franka.py -m "not slow"
 	$(BIN)/pytest -n 2

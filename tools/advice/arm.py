@@ -52,6 +52,11 @@ class ArmInMaze:
         middle = (self._env.maze.height - 1) / 2, (self._env.maze.width - 1) / 2
         return np.asarray(self._centre + self._cell_size * np.append(np.subtract(cell, middle), 0))
 
+    @property
+    def now(self) -> float:
+        """The lesson's clock, for advice that comes another way."""
+        return self._rig.state.t
+
     def step(self) -> Move | None:
         """One step of the lesson, and the hand's move. Raises `StoppedError` if the arm stops."""
         env, now = self._env, self._rig.state.t

@@ -53,7 +53,7 @@ def _teach(screen: curses.window, lesson: Lesson, env: MazeEnv, arm: ArmInMaze |
             if key in (ord("q"), ord("Q")):
                 return
             if key in ARROWS:
-                kept, paused = lesson.advise(ARROWS[key], None if arm else now), False
+                kept, paused = lesson.advise(ARROWS[key], arm.now if arm else now), False
                 status = HELP if kept else "That is faster than it steps, so only the latest advice is kept."
             elif key == ord(" "):
                 status, paused = HELP if paused else f"Paused. {HELP}", not paused
