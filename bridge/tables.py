@@ -42,13 +42,13 @@ def load_table(
     wanted: re.Pattern[str],
     words: Words = MappingProxyType({}),
     *,
-    si: bool = True,
+    si: str = ".*",
     timed: bool = True,
 ) -> Table:
     """The columns whose names match `wanted`, from a file or from a mapping of names to arrays.
 
     `words` gives, by column, the numbers that lower-case text stands for; "" is an empty cell. Unless
-    `timed` is false, a wanted "t" must be there.
+    `timed` is false, a wanted "t" must be there. The columns that match `si` must be in SI units.
     """
     if isinstance(source, Table):
         return source
@@ -132,12 +132,12 @@ def _find_header(
     )
 
 
-def _places(header: list[str], wanted: re.Pattern[str], name: str, si: bool) -> dict[str, int]:
+def _places(header: list[str], wanted: re.Pattern[str], name: str, si: str) -> dict[str, int]:
     places: dict[str, int] = {}
     for place, cell in enumerate(header):
         column, unit = _name_and_unit(cell[:100])
         if wanted.fullmatch(column):
-            if si and unit not in _SI_UNITS:
+            if re.fullmatch(si, column) and unit not in _SI_UNITS:
                 raise InputError(
                     f'{name}: the column "{cell.strip()}" is not in SI units (s, rad, m, N, N m).'
                 )

@@ -1,7 +1,11 @@
 """An agent that always complies, keeps going while there is no choice, and does not need telling twice."""
 
+from collections import Counter
+
 from nudgelab.policies.advice.agents import Advice, Agent, Move, Newtonian, Situation
 from nudgelab.policies.advice.maze import WALL, WATER
+
+MOST_VISITS = 2
 
 
 class Adaptive(Newtonian):
@@ -13,15 +17,24 @@ class Adaptive(Newtonian):
         """The headings by which it has come to each place in this episode, or left it."""
         self._trail: dict[str, int] = {}
         """This episode's way so far, with its loops cut out."""
+        self._visits: Counter[str] = Counter()
+        """Since the last advice."""
         self._heading: int | None = None
         self._led = False
 
     def begin(self) -> None:
         super().begin()
+        self._visits.clear()
         self._trail, self._spent, self._heading, self._led = {}, {}, None, False
 
     def act(self, situation: Situation, now: float) -> tuple[int, Advice | None]:
         self._advised = bool(self._waiting)
+        if self._advised:
+            self._visits.clear()
+        self._visits[situation.place] += 1
+        if situation.around and self._visits[situation.place] > MOST_VISITS:  # it is going round in circles
+            self.remembered.pop(situation.place, None)
+            self._heading = None
         onward = self._onward(situation)
         self._led = self._advised or onward is not None or situation.place in self.remembered
         if onward is not None and not self._advised:
@@ -34,6 +47,10 @@ class Adaptive(Newtonian):
     def learn(self, move: Move) -> None:
         self.inner.learn(move)
         place, moved = move.before.place, move.after.place != move.before.place
+        if not move.before.around:
+            # Outside a maze, a move that led nowhere may have been bad luck, so only the teacher overrules.
+            self.remembered |= {place: move.action} if self._advised else {}
+            return
         if (move.ended and not move.success) or not moved:
             # A slip of the teacher's must not cost what was known to work here.
             if self.remembered.get(place) == move.action:
@@ -54,7 +71,7 @@ class Adaptive(Newtonian):
         # Back at a known place, the way that it took from there led nowhere.
         while move.after.place in self._trail:
             place, _ = self._trail.popitem()
-            if place == move.after.place or not move.before.around:
+            if place == move.after.place:
                 self.remembered.pop(place, None)
 
     def _onward(self, situation: Situation) -> int | None:

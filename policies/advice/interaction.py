@@ -8,6 +8,8 @@ import numpy as np
 from nudgelab.policies.advice.agents import MOST_WAITING, Advice
 from nudgelab.rt_core.errors import InputError
 
+ANOTHER_CLOCK = 3600.0  # s
+
 
 class Interaction:
     """Advice is passed on with that `chance`, after standing still for `delay` seconds, and then for `steps`
@@ -38,6 +40,9 @@ class Interaction:
         if not self._heard:
             passed, self._repeats = self._repeats[:1], self._repeats[1:]
             return passed
+        if abs(self._heard[-1].given - now) > self.delay + ANOTHER_CLOCK:
+            self._heard.clear()
+            raise InputError("Advice and steps are on different clocks. Give `now` to both, or to neither.")
         passed = []
         while self._heard and self._heard[0].given + self.delay <= now + 1e-9:
             passed.append(self._heard.popleft())

@@ -15,6 +15,7 @@ from nudgelab.policies.advice.agents import Advice, Agent, FeedbackArbitration, 
 from nudgelab.policies.advice.deep_q import DeepQ
 from nudgelab.policies.advice.interaction import Interaction
 from nudgelab.policies.advice.maze import HEADINGS
+from nudgelab.policies.advice.worlds import MazeEnv
 from nudgelab.policies.saving import load_state, save_state
 from nudgelab.rt_core.errors import InputError, RunError, suggestion
 
@@ -44,6 +45,13 @@ class Episode:
     success: bool = False
 
 
+def _is_numeric(space: spaces.Space[Any]) -> bool:
+    try:
+        return space.is_np_flattenable
+    except NotImplementedError:
+        return False
+
+
 class Lesson:
     """`constants` are `Interaction`'s. The method's own learner is used unless `agent` is given.
 
@@ -53,6 +61,8 @@ class Lesson:
     situation: Situation
     _began: float | None
     _followed: Advice | None
+    _total: float
+    _last_reward: float
 
     def __init__(
         self,
@@ -67,7 +77,11 @@ class Lesson:
             raise InputError(f'There is no method "{method}". {suggestion(method, METHODS)}')
         if unknown := constants.keys() - (known := ("steps", "chance", "delay")):
             raise InputError(f'There is no constant "{min(unknown)}". {suggestion(min(unknown), known)}')
-        if not (isinstance(env.action_space, spaces.Discrete) and env.observation_space.is_np_flattenable):
+        if not (isinstance(env, gymnasium.Env) and isinstance(agent, Agent | None)):
+            raise InputError(
+                "A lesson takes a task such as MazeEnv(maze), and an agent such as Agent(policy)."
+            )
+        if not (isinstance(env.action_space, spaces.Discrete) and _is_numeric(env.observation_space)):
             raise InputError(
                 "The task needs discrete actions and numeric observations. Wrap a MiniGrid in Headings."
             )
@@ -95,7 +109,7 @@ class Lesson:
 
     def advise(self, action: int | str, now: float | None = None) -> bool:
         """An action's number, or a heading. False if it comes so fast that older advice is dropped."""
-        names = HEADINGS if self._actions == len(HEADINGS) else ()
+        names = HEADINGS if self.situation.around else ()
         number = (
             names.index(action.lower()) if isinstance(action, str) and action.lower() in names else action
         )
@@ -193,11 +207,10 @@ class Lesson:
 
     def _task(self) -> str:
         env: Any = self.env.unwrapped
-        return str(
-            env.maze.text
-            if hasattr(env, "maze")
-            else f"{type(env).__name__} {len(self._low)} {self._actions}"
-        )
+        if isinstance(env, MazeEnv):
+            return env.maze.text
+        name = env.spec.id if env.spec else type(env).__name__
+        return f"{name} {getattr(self.env, 'layout', '')} {len(self._low)} {self._actions}"
 
     def _begin(self) -> None:
         self._random = np.random.default_rng([self._seed, len(self.episodes), 0, 1])
@@ -208,13 +221,17 @@ class Lesson:
 
     def _reset(self, attempt: int) -> Situation:
         seed = np.random.SeedSequence([self._seed, len(self.episodes), attempt]).generate_state(1)[0]
+        self._total = self._last_reward = 0.0
         return self._situation(*self.env.reset(seed=int(seed)))
 
     def _moved(self, before: Situation, action: int) -> tuple[Move, bool]:
         observation, given, ended, cut, info = self.env.step(action + self._first_action)
         if not math.isfinite(reward := float(given)):
             raise RunError(f"The task gave a reward of {reward}.")
-        success = bool(info.get("is_success", ended and reward > 0))
+        self._total, threshold = self._total + reward, getattr(self.env.spec, "reward_threshold", None)
+        enough = (ended or cut) and threshold is not None and self._total >= threshold
+        success = bool(info.get("is_success", enough or (ended and reward > max(self._last_reward, 0))))
+        self._last_reward = reward
         return Move(before, action, reward, self._situation(observation, info), bool(ended), success), cut
 
     def _situation(self, observation: Any, info: dict[str, Any]) -> Situation:

@@ -102,12 +102,12 @@ class Headings(gymnasium.Wrapper[Singles, int, Any, Any]):
         """Every episode has the layout of that seed; with None, a new one."""
         super().__init__(env)
         self._grid: Any = env.unwrapped
-        self._layout, self.action_space = layout, spaces.Discrete(4)  # type: ignore[assignment]
+        self.layout, self.action_space = layout, spaces.Discrete(4)  # type: ignore[assignment]
         self.observation_space = spaces.Box(0, 1, self.reset()[0].shape)
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> Seen:
         return self._seen(
-            self.env.reset(seed=seed if self._layout is None else self._layout, options=options)[0]
+            self.env.reset(seed=seed if self.layout is None else self.layout, options=options)[0]
         )
 
     def step(self, action: int) -> tuple[Singles, float, bool, bool, dict[str, Any]]:
@@ -133,7 +133,7 @@ class Headings(gymnasium.Wrapper[Singles, int, Any, Any]):
             self._MARKS.get(each.type, FLOOR if each.can_overlap() else WALL) if each else FLOOR
             for each in things
         )
-        place = str(cell) if self._layout is not None else f"{cell} {raw['image'].tobytes().hex()}"
+        place = str(cell) if self.layout is not None else f"{cell} {raw['image'].tobytes().hex()}"
         return _observation(view, self._heading(), cell, (grid.height, grid.width)), {
             "place": place,
             "around": around,

@@ -1,5 +1,7 @@
 """Checking a demonstration, and cutting off the time before and after its motion."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -19,7 +21,8 @@ def checked(demonstration: Demonstration, name: str) -> tuple[Array, Array]:
         times, positions = demonstration
         y = np.asarray(positions, float)
         y = y[:, None] if y.ndim == 1 else y
-        stamps = np.linspace(0, 1, len(y)) if times is None else np.asarray(times)
+        stamps: Any = np.linspace(0, 1, len(y)) if times is None else np.asarray(times)
+        stamps = (stamps - stamps[:1]) / np.timedelta64(1, "s") if stamps.dtype.kind in "Mm" else stamps
         # Before they become floats, which cannot hold an epoch's nanoseconds.
         t = (
             (stamps - stamps[:1]).astype(float)

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from nudgelab.policies.movements.demonstrations import checked, trimmed
-from nudgelab.policies.movements.feedback import EXPLORATION, SIDES, Feedback
+from nudgelab.policies.movements.feedback import EXPLORATION, SIDES, SLOWEST, Feedback
 from nudgelab.policies.movements.informed import Informed
 from nudgelab.policies.movements.movement import Movement
 from nudgelab.policies.movements.paper import Paper
@@ -16,6 +16,7 @@ from nudgelab.policies.saving import load_state, save_state
 from nudgelab.rt_core.arrays import Array
 from nudgelab.rt_core.envelope import Envelope
 from nudgelab.rt_core.errors import InputError, suggestion
+from nudgelab.rt_core.paths.table import MAX_SECONDS
 
 METHODS: dict[str, type[Search]] = {"informed": Informed, "paper": Paper}
 KIND, STATE_FORMAT = "movements", 1
@@ -37,6 +38,7 @@ class Round:
     speed: float
     fallback: Array
     fallback_duration: float  # zero without one
+    fallback_speed: float
     since: float  # the first round whose feedback still counts
     rewards: Array  # of the round before
     offered: Array
@@ -76,6 +78,7 @@ class MovementLearner:
             1.0,
             mean,
             0.0,
+            1.0,
             0,
             np.zeros(2),
             np.array([mean] * 2),
@@ -176,7 +179,10 @@ class MovementLearner:
         )
         if feedback.save != "neither":
             after = replace(
-                after, fallback=now.offered[SIDES[feedback.save].index(True)], fallback_duration=now.duration
+                after,
+                fallback=now.offered[SIDES[feedback.save].index(True)],
+                fallback_duration=now.duration,
+                fallback_speed=now.speed,
             )
         if feedback.demonstration is not None:
             shown = Movement.fit(
@@ -194,7 +200,13 @@ class MovementLearner:
             )
         if feedback.load and after.fallback_duration:
             belief = self._search.start(after.fallback)._replace(stride=now.stride)
-            return replace(after, **belief._asdict(), duration=after.fallback_duration, since=self.round + 1)
+            return replace(
+                after,
+                **belief._asdict(),
+                duration=after.fallback_duration,
+                speed=feedback.speed or after.fallback_speed,
+                since=self.round + 1,
+            )
         counted = self._rounds[int(now.since) :]
         tried, given = (
             np.array([each.offered for each in counted]),
@@ -248,8 +260,12 @@ class MovementLearner:
         dimensions = self.envelope.arm.joints if self.envelope else self._first.dimensions
         if movement.dimensions != dimensions:
             raise InputError(f"{name} has {movement.dimensions} dimensions, and must have {dimensions}.")
+        if self.envelope and movement.duration > MAX_SECONDS * SLOWEST:
+            raise InputError(f"{name} lasts {movement.duration:,.0f} s. Are its times in seconds?")
         weights = self._in_range(movement.weights)
         # A fit may overshoot a limit a little; more than that is another arm's movement, or in other units.
         if fault := self._fault(weights if abs(weights - movement.weights).max() < 0.2 else movement.weights):
-            raise InputError(f"{name} is outside the limits: {fault}")
+            raise InputError(
+                f"{name} must keep the limits, and {CLEARANCE:g} m from the workspace's edge: {fault}"
+            )
         return weights

@@ -21,6 +21,7 @@ SMOOTHING = 1e-6  # decides only where there are fewer rows than weights
 FEWEST_TO_SMOOTH, MEAN_SMOOTHINGS = 5, (0.0, 0.03, 0.1, 0.3, 1.0)
 PRIOR_SPREAD, PRIOR_LENGTH = 0.05, 0.15  # of the movement's extent; of the phase
 LEAST_EXTENT = 0.02  # that a motionless demonstration is taken to have
+GAP = 1.5  # weights with no row between them, past which rows are filled in
 BLOCK = 8192  # rows
 
 
@@ -33,6 +34,14 @@ def _phases(phase: ArrayLike) -> Array:
 
 def _fitted_weights(t: Array, y: Array, count: int) -> Array:
     """Least squares over time, so that a stretch with many rows counts no more than one with few."""
+    if np.diff(t).max() > (gap := GAP * t[-1] / count):  # a dropout would leave its weights free to swing
+        grid = np.linspace(0, t[-1], 4 * count)[1:-1]
+        places = np.searchsorted(t, grid)
+        grid, places = (each[t[places] - t[places - 1] > gap] for each in (grid, places))
+        t, y = (
+            np.insert(t, places, grid),
+            np.insert(y, places, np.transpose([np.interp(grid, t, each) for each in y.T]), axis=0),
+        )
     phase, offset = t / t[-1], y.mean(axis=0)
     edges = np.concatenate([phase[:1], phase, phase[-1:]])
     shares, matrix, sums = (edges[2:] - edges[:-2]) / 2, SMOOTHING * roughness(count) / count, 0.0

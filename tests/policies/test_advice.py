@@ -130,6 +130,19 @@ def test_adaptive_complies_with_a_fatal_slip_and_does_not_repeat_it():
     assert lead(lesson, {}).steps == 6
 
 
+def test_one_piece_of_advice_does_not_leave_adaptive_circling():
+    lesson = Lesson(MazeEnv(Maze("#######\n#...#G#\n#.#.#.#\n#S....#\n#######")))
+    lead(lesson, {0: UP})
+    assert [lead(lesson, {}).success for _ in range(20)][-5:] == [True] * 5
+
+
+@pytest.mark.parametrize(
+    ("policy", "succeeds"), [(still, False), (lambda seen: int(seen @ [0.1, 0.5, 10, 2] > 0), True)]
+)
+def test_falling_over_is_no_success(policy, succeeds):
+    assert Lesson(gymnasium.make("CartPole-v1"), agent=Agent(policy)).succeeds_alone() == succeeds
+
+
 def test_later_advice_overrules_what_adaptive_remembers():
     lesson = Lesson(MazeEnv(Maze("S....\n.###.\n..G..")), agent=Agent(still))
     assert [lead(lesson, advice).steps for advice in ({0: RIGHT}, {0: DOWN}, {})] == [8, 4, 4]
@@ -224,6 +237,10 @@ def test_adaptive_needs_less_advice_than_five_steps(hazards):
         (lambda: Lesson(MazeEnv(), "2-step"), "Did you mean"),
         (lambda: Lesson(MazeEnv(), delay=-1), "not negative"),
         (lambda: Lesson(MazeEnv()).advise("north"), "up, right, down, left"),
+        (lambda: Lesson(HALL), "MazeEnv"),
+        (lambda: Lesson(gymnasium.make("MiniGrid-Empty-5x5-v0")), "Headings"),
+        (lambda: Lesson(gymnasium.make("FrozenLake-v1")).advise("up"), "is 0 to 3"),
+        (lambda: (lesson := Lesson(MazeEnv())).advise("up", 1.8e9) and lesson.step(), "different clocks"),
         (lambda: Lesson(gymnasium.make("Pendulum-v1")), "discrete actions"),
     ],
 )

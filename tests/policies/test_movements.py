@@ -74,6 +74,14 @@ def test_epoch_integer_and_missing_stamps_give_the_same_path(t):
     np.testing.assert_allclose(Movement.fit([(t, arc(PHASE))]).mean(PHASE), arc(PHASE), atol=0.015)
 
 
+def test_a_dropout_is_bridged_and_dates_count_in_seconds():
+    kept, noise = abs(PHASE - 0.5) > 0.15, np.random.default_rng(0).normal(0, 0.003, 101)
+    dates = np.datetime64("2027-01-01", "ns") + (2e9 * PHASE).astype(int)
+    movement = Movement.fit([(dates[kept], (PHASE + noise)[kept])])
+    np.testing.assert_allclose(movement.mean(PHASE)[:, 0], PHASE, atol=0.02)
+    assert movement.duration == pytest.approx(2)
+
+
 def test_a_motionless_demonstration_stays_put_and_still_explores():
     movement = Movement.fit([([0, 1], [[1, 2], [1, 2]])])
     np.testing.assert_allclose(movement.mean(PHASE), [[1, 2]] * 101)
@@ -164,7 +172,9 @@ def test_every_modality_acts_in_one_round_as_its_preview_shows(method):
     assert taught.offered("first")["t"][-1] == pytest.approx(4)
     taught.teach(Feedback("first", demonstration=(PHASE, arc(PHASE, -1))))
     assert taught.movement.mean(0.5)[1] == pytest.approx(-1, abs=0.01)
+    taught.teach(Feedback("first", speed=2))
     taught.teach(Feedback("first", load=True))
+    assert taught.offered("mean")["t"][-1] == pytest.approx(2)
     np.testing.assert_array_equal(paths(taught)[2], kept)
 
 

@@ -26,6 +26,14 @@ def test_the_teaching_example_learns_resumes_and_its_recording_can_be_fitted(tmp
         assert rig.state.mode == "hold"
     assert main(["replay", str(out)]) == main(["fit", "movements", str(out), "--out", "fitted"]) == 0
     np.testing.assert_allclose(Movement.load("fitted/movement.npz").mean(0), HOME, atol=0.02)
+    assert (
+        main(["export", str(out), "--csv", "ticks.csv"])
+        == main(["fit", "movements", "ticks.csv", "--out", "table"])
+        == 0
+    )
+    np.testing.assert_allclose(
+        Movement.load("table/movement.npz").weights, Movement.load("fitted/movement.npz").weights, atol=0.03
+    )
     assert main(["run", "--trajectory", "fitted/mean.csv", "--fast", "--out", "mean"]) == 0
 
 
@@ -51,10 +59,15 @@ def test_fit_parts_a_table_into_movements_and_demonstrations(tmp_path, capsys):
     assert [row["movement"] for row in rows] == ["pour", "pour", "wipe"]
     assert Movement.load(tmp_path / "movement-pour.npz").mean(0.5) == pytest.approx([1, 1.5], abs=0.01)
     assert fit(tmp_path, capsys, table(";").replace(".", ",").upper()) == rows
+    assert fit(tmp_path, capsys, table().replace("demo", "Demo_ID")) == rows
+    assert "SI units" in fit(
+        tmp_path, capsys, table().replace(",t,", ",t (ms),"), "--columns", "x,y", status=2
+    )
 
 
 @pytest.mark.parametrize(
-    ("old", "new", "message"), [("#2", "#1", "time runs backwards"), ("x,y", "a,b", "--columns")]
+    ("old", "new", "message"),
+    [("#2", "#1", "time runs backwards"), ("x,y", "a,b", "--columns"), ("x,y", "x,q0", "quaternion")],
 )
 def test_fit_names_what_is_wrong(tmp_path, capsys, old, new, message):
     assert message in fit(tmp_path, capsys, table().replace(old, new), status=2)

@@ -59,7 +59,8 @@ class ArmInMaze:
 
     def step(self) -> Move | None:
         """One step of the lesson, and the hand's move. Raises `StoppedError` if the arm stops."""
-        env, now = self._env, self._rig.state.t
+        (state := self._rig.state).raise_if_stopped()
+        env, now = self._env, state.t
         before, move = env.cell, self._lesson.step(now)
         if self._confirms and self._lesson.took_advice:
             self._rig.set_hidden([1.0])
@@ -68,12 +69,12 @@ class ArmInMaze:
             self._go(reached)
             before = reached
         if env.cell != before:
-            self._go(env.cell)
+            self._go(env.cell, heeding=False)
         while self._rig.state.t < now + STEP_TIME:
             self._look()
         return move
 
-    def _go(self, cell: Cell) -> None:
+    def _go(self, cell: Cell, *, heeding: bool = True) -> None:
         ends = np.array([self._rig.state.hand_ref, self.position(cell)])
         distance, phase = float(np.linalg.norm(ends[1] - ends[0])), np.linspace(0, 1, 11)
         seconds = 0.8 * STEP_TIME * max(self._cell_size / 0.025, 1) ** 0.5
@@ -83,16 +84,17 @@ class ArmInMaze:
         )
         table = dict(zip(("x", "y", "z", "qw", "qx", "qy", "qz"), poses.T, strict=True))
         self._rig.follow({"t": seconds * phase, **table}, deformation="off")
-        while self._look():
+        while self._look(heeding=heeding):
             pass
 
-    def _look(self) -> bool:
+    def _look(self, *, heeding: bool = True) -> bool:
         """One push is one piece of advice, however long. Returns whether the hand is still on its way."""
         state = self._rig.sleep(LOOK_PERIOD)
         state.raise_if_stopped()
         along = np.array(MOVES) @ state.force[:2]
         if state.contact and along.max() > NUDGE and not self._nudged:
-            self._lesson.advise(int(along.argmax()), state.t)
+            if heeding:  # and not on the way back to the start
+                self._lesson.advise(int(along.argmax()), state.t)
             self._nudged = True
         self._nudged = self._nudged and along.max() > LET_GO
         if state.t >= self._dark_at:

@@ -1,5 +1,6 @@
 """A movement learner that plays its movements on a rig, and takes demonstrations by hand guiding."""
 
+import logging
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import fields
@@ -17,6 +18,8 @@ LOOK_PERIOD = 0.1  # s
 REST = 1.5  # s without motion that end a demonstration
 LEAST_MOTION = 0.03  # rad
 LONGEST_DEMONSTRATION = 600.0  # s
+
+_log = logging.getLogger("nudgelab")
 
 
 class Guiding:
@@ -62,6 +65,8 @@ def demonstrate(
             rests = guiding.look()
             if until() if until else rests:
                 break
+        else:
+            _log.warning("The demonstration was ended after %g s, perhaps in mid-motion.", timeout)
     except BaseException:
         with suppress(InputError, RunError):
             rig.hold(recover=False)

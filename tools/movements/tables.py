@@ -16,10 +16,14 @@ from nudgelab.rt_core.paths.table import Table
 from nudgelab.rt_core.status import Mode
 
 MOVEMENT_COLUMNS = ("task", "movement")
-REPEAT_COLUMNS = ("demo", "demonstration", "trial", "repetition", "episode", "participant", "subject")
-COUNTERS = ("sample", "step", "frame", "phase")
+REPEAT_COLUMNS = [
+    name + ending
+    for name in ("demo", "demonstration", "trial", "repetition", "episode", "participant", "subject")
+    for ending in ("", "id", "no", "index")
+]
 JOINTS = r"q\d+"
 RECORDED_EVERY = 5  # ticks
+_MODES = {mode.name.lower(): float(mode) for mode in Mode}
 
 
 class Shown(NamedTuple):
@@ -44,6 +48,10 @@ def _value_columns(table: Table, named: Sequence[str]) -> list[str]:
     joints = sorted(
         (name for name in table.columns if re.fullmatch(JOINTS, name)), key=lambda name: int(name[1:])
     )
+    if not named and table.has("q0"):
+        raise InputError(
+            f"{table.name} has a column q0, which may be a quaternion's. Name yours: --columns x,y,z"
+        )
     if not (columns := list(named) or joints or [axis for axis in "xyz" if table.has(axis)]):
         raise InputError(f"{table.name} has no columns q1.. or x, y, z. Name yours: --columns a,b")
     return columns
@@ -51,24 +59,24 @@ def _value_columns(table: Table, named: Sequence[str]) -> list[str]:
 
 def _split(table: Table, named: Sequence[str], labels: dict[str, Labels], *, trim: bool) -> Iterator[Shown]:
     """A new demonstration begins where a label changes. Of a rig's ticks, only hand guiding counts."""
+    ticks, kind = (
+        table.has("mode") and labels["mode"].keys() <= _MODES.keys(),
+        next(filter(table.has, MOVEMENT_COLUMNS), None),
+    )
     columns, keys = (
         _value_columns(table, named),
-        table.take([name for name in (*labels, "mode") if table.has(name)]),
+        table.take([name for name in labels if table.has(name) and (ticks or name != "mode")]),
     )
-    clock = next(filter(table.has, ("t", *COUNTERS)), None)
-    kind = next(filter(table.has, MOVEMENT_COLUMNS), None)
     for rows in np.split(table.values, np.flatnonzero(np.diff(keys, axis=0).any(axis=1)) + 1):
         part = Table(table.name, table.columns, rows)
         y = part.take(columns)
-        if part.has("mode") and (
-            part.take(["mode"])[0, 0] != Mode.GUIDE or np.ptp(y, axis=0).max() < 3 * JOINT_NOISE
+        if ticks and (
+            part.take(["mode"])[0, 0] != labels["mode"].get("guide")
+            or np.ptp(y, axis=0).max() < 3 * JOINT_NOISE
         ):
             continue
         source = f"{table.name}, " + (f"row {rows[0, 0]:.0f}" if part.has("row") else f"{rows[0, 0]:.1f} s")
-        t, y = checked(
-            (part.times() if clock == "t" else part.take([clock])[:, 0] if clock else None, y), source
-        )
-        t = t if clock == "t" else t / t[-1]
+        t, y = checked((part.times() if part.has("t") else None, y), source)
         t, y = trimmed(t, y) if trim else (t, y)
         yield Shown(
             list(labels[kind])[int(part.take([kind])[0, 0])] if kind else "", source, columns, t - t[0], y
@@ -82,11 +90,13 @@ def load_demonstrations(files: Sequence[Path], columns: Sequence[str], *, trim: 
     values = "|".join(map(re.escape, named)) or f"{JOINTS}|[xyz]"
     for path in files:
         labels = {name: Labels() for name in (*MOVEMENT_COLUMNS, *REPEAT_COLUMNS)}
-        wanted = re.compile("|".join(["t", "mode", values, *COUNTERS, *labels]))
-        words = {"mode": {mode.name.lower(): float(mode) for mode in Mode}, **labels}
         recorded = path.is_dir() or path.suffix == ".mcap"
+        labels["mode"] = Labels(_MODES if recorded else {})
+        wanted = re.compile("|".join(["t", values, *labels]))
         table = (
-            _from_recording(path) if recorded else load_table(path, wanted, words, si=not named, timed=False)
+            _from_recording(path)
+            if recorded
+            else load_table(path, wanted, labels, si="t" if named else ".*", timed=False)
         )
         if not len(table.values) or not (found := list(_split(table, named, labels, trim=trim))):
             raise InputError(f"{path} holds no {'hand-guided motion' if table.has('mode') else 'rows'}.")

@@ -132,7 +132,7 @@ def load_exposures(
     ]
     labels = {name: Labels() for name in ([column_name(participant)] if participant else PEOPLE)}
     words = {name: _WORDS[kind] for kind, names in ANSWERS.items() for name in names} | labels
-    table = load_table(path, re.compile("|".join([*patterns, *map(re.escape, words)])), words, si=False)
+    table = load_table(path, re.compile("|".join([*patterns, *map(re.escape, words)])), words, si="")
     if not 2 <= len(table.values) <= 50 * MOST_ANSWERS:
         raise InputError(
             f"{path.name} has {len(table.values):,} exposures; it takes 2 to {50 * MOST_ANSWERS:,}."
