@@ -33,6 +33,10 @@ def tcp_endpoints(address: str) -> Endpoints:
     return Endpoints(address, f"{host}:{int(port) + 1}")
 
 
+def write_endpoints(folder: Path, where: Endpoints) -> None:
+    (folder / FILE_NAME).write_bytes(msgspec.json.encode(where))
+
+
 def find_endpoints(where: str | Path) -> Endpoints:
     """`where` is a run's folder, or a tcp:// address."""
     if str(where).startswith("tcp://"):

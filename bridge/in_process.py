@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
-import msgspec
 from msgspec.structs import replace
 
 from nudgelab.bridge import endpoints
@@ -32,7 +31,7 @@ def passing_rig(settings: Settings, seed: int) -> Iterator[Rig]:
     with ExitStack() as opened:
         folder = Path(opened.enter_context(tempfile.TemporaryDirectory(prefix="nudgelab-", dir="/tmp")))
         local = endpoints.local_endpoints(folder)
-        (folder / endpoints.FILE_NAME).write_bytes(msgspec.json.encode(local))
+        endpoints.write_endpoints(folder, local)
         sockets = opened.enter_context(closing(Sockets(local, Network())))
         session = Session(controller, folder / FILE_NAME, sockets.publish, fast=True)
         server, ending = opened.enter_context(closing(Server(session, sockets))), os.eventfd(0)

@@ -84,7 +84,7 @@ def _run(launch: Launch, launcher: socket.socket) -> None:
 
     def announce() -> None:
         out.mkdir(parents=True, exist_ok=True)
-        (out / endpoints.FILE_NAME).write_bytes(msgspec.json.encode(local))
+        endpoints.write_endpoints(out, local)
         _tell(launcher, Report())
 
     with closing(Sockets(local, launch.settings.network)) as sockets:

@@ -41,7 +41,7 @@ class Adaptive(Newtonian):
             return onward, None
         action, advice = super().act(situation, now)
         if not self._led and self._heading is not None:
-            action, self._led = self._sensible(situation, action), bool(situation.around)
+            action, self._led = self._sensible(situation, action), True
         return action, advice
 
     def learn(self, move: Move) -> None:
@@ -76,7 +76,7 @@ class Adaptive(Newtonian):
 
     def _onward(self, situation: Situation) -> int | None:
         """Along a corridor and round its bends, up to a junction, a dead end or water ahead."""
-        if self._heading is None or not situation.around or situation.around[self._heading] == WATER:
+        if self._heading is None or situation.around[self._heading] == WATER:
             return None
         back = (self._heading + 2) % 4
         ways = [way for way, mark in enumerate(situation.around) if way != back and mark not in (WALL, WATER)]

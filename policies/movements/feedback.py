@@ -46,6 +46,10 @@ class Feedback:
                 f"speed is from {SLOWEST:g} to {FASTEST:g} times the movement's own, not {self.speed!r}."
             )
 
+    def given(self) -> dict[str, object]:
+        """For a log. Of a demonstration, only whether there was one."""
+        return vars(self) | {"demonstration": self.demonstration is not None}
+
     def rewards(self) -> Array:
         """Saving a movement makes it guidance, and guidance removes a correction."""
         guided = np.logical_or(SIDES[self.guidance], SIDES[self.save])

@@ -31,6 +31,11 @@ SETTINGS = {
 """Each drive's actions: the lowest, the highest, and what holds where it is not learned."""
 
 
+def measured_contexts(joints: int) -> dict[str, int]:
+    """Those that the loop finds by itself, each with its source."""
+    return columns(joints, (), STATE_FIELDS) | {"cycle_time": CYCLE_TIME}
+
+
 def _check_ranges(assistance: Assistance) -> None:
     known = SETTINGS[assistance.drive]
     for name, (low, high, *_) in (*assistance.actions.items(), *assistance.contexts.items()):
@@ -94,7 +99,7 @@ class Steering:
             _check_joint(assistance, envelope)
             profile = assistant.profile
             profile.joint, (profile.start, profile.end) = assistance.joint - 1, assistance.motion or (0, 0)
-        measured = columns(joints, (), STATE_FIELDS) | {"cycle_time": CYCLE_TIME}
+        measured = measured_contexts(joints)
         self._given = [name for name in assistance.contexts if name not in measured]
         assistant.drive, assistant.coordinates = Drive[assistance.drive.upper()], self._size
         assistant.low, assistant.span = padded(self._low), padded(self._span, 1.0)

@@ -12,7 +12,7 @@ from nudgelab.policies.networks.sparse import as_dense
 from nudgelab.rt_core.arrays import Array
 from nudgelab.rt_core.errors import RunError
 from nudgelab.tools.bench import peer_jax
-from nudgelab.tools.bench.measure import ROUNDS, Measurement, time_calls
+from nudgelab.tools.bench.measure import Measurement, take_turns
 
 SIZES = (11, 41)
 STEPS, UPDATES, CALLS = 2000, 50, 4
@@ -65,8 +65,7 @@ def _race(size: int) -> Measurement:
         if abs(deep_q.update(network.parts, STEPS, 0, network.random, 1) ** 0.5 - loss**0.5) > SAME_LOSS:
             raise RunError("JAX's error differs from ours, so the two steps are not the same.")
         calls.append(peer)
-    rounds = [[time_calls(call, CALLS, paced=False) for call in calls] for _ in range(1 + ROUNDS)][1:]
-    ours, *peers = np.concatenate(rounds, axis=1) / UPDATES
+    ours, *peers = take_turns(calls, CALLS) / UPDATES
     layers = "-".join(map(str, [network.inputs, *network.parts.online.rest.sizes]))
     return Measurement(
         "advice", layers, "on one core", ours, dict(zip([peer_jax.PEER], peers, strict=False)), "2 times"

@@ -15,7 +15,7 @@ from nudgelab.policies.networks.dense import Squash
 from nudgelab.rt_core.arrays import Singles
 from nudgelab.rt_core.errors import RunError
 from nudgelab.tools.bench import peer_jax
-from nudgelab.tools.bench.measure import ROUNDS, Measurement, time_calls
+from nudgelab.tools.bench.measure import Measurement, take_turns
 
 SIZES = {"2d-reference": "the authors' sizes", "2d": "the paper's, with ReLU", "10d": "10-D"}
 CALLS = 4  # a round
@@ -66,8 +66,7 @@ def _race(name: str) -> Measurement:
         if abs(trainer.train(examples[:1], 1, 0.0) / loss - 1) > SAME_LOSS:
             raise RunError("JAX's loss differs from ours, so the two steps are not the same.")
         calls.append(peer)
-    rounds = [[time_calls(call, CALLS, paced=False) for call in calls] for _ in range(1 + ROUNDS)][1:]
-    ours, *peers = np.concatenate(rounds, axis=1) / UPDATES_PER_INTERACTION
+    ours, *peers = take_turns(calls, CALLS) / UPDATES_PER_INTERACTION
     target = "2 times" if name == "2d-reference" else ""
     return Measurement(
         "limit-step",

@@ -3,7 +3,7 @@
 import gc
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -80,6 +80,12 @@ def time_calls(call: Callable[[], object], count: int, *, paced: bool) -> Array:
         samples[index] = clock() - started
     gc.enable()
     return samples / 1e3
+
+
+def take_turns(calls: Sequence[Callable[[], object]], count: int) -> Array:
+    """A row of samples for each, after a round that warms up."""
+    rounds = [[time_calls(call, count, paced=False) for call in calls] for _ in range(1 + ROUNDS)]
+    return np.concatenate(rounds[1:], axis=1)
 
 
 def race(

@@ -15,7 +15,15 @@ from nudgelab.rt_core.controller import Controller
 from nudgelab.rt_core.errors import RunError
 from nudgelab.rt_core.settings import Assistance, Settings
 from nudgelab.tools.bench.calls import HEADLINE_NETWORK, random_policy
-from nudgelab.tools.bench.measure import RATE, ROUNDS, Measurement, like_the_loop, pacing_name, time_calls
+from nudgelab.tools.bench.measure import (
+    RATE,
+    ROUNDS,
+    Measurement,
+    like_the_loop,
+    pacing_name,
+    take_turns,
+    time_calls,
+)
 from nudgelab.tools.bench.tick import HIDDEN, following
 
 PEER = "BoTorch"
@@ -67,8 +75,7 @@ def preferences(_seconds: float) -> list[Measurement]:
     for exposures in EXPOSURES:
         model = answered_model(exposures)
         calls = contestants(model, in_context(model.space.candidates, np.array([0.5])))
-        rounds = [[time_calls(call, 3, paced=False) for call in calls] for _ in range(1 + ROUNDS)][1:]
-        ours, *peers = np.concatenate(rounds, axis=1)
+        ours, *peers = take_turns(calls, 3)
         size, target = f"{exposures:,} exposures", "25 times" * (exposures <= STUDY)
         measurements.append(
             Measurement(

@@ -61,7 +61,7 @@ class Watch:
             "outputs": outputs,
             "reach": float(np.linalg.norm(np.diff(arm.outline(), axis=0), axis=1).sum()),
         }
-        fixed |= {name: rig.info[name] for name in ("driver", "model", "rate", "granted")}
+        fixed |= {name: rig.info[name] for name in ("driver", "model", "rate")}
         with suppress(RunError):  # the rig has ended, which its owner reports
             for _, state in rig.stream("state", until=done):
                 if q := np.nan_to_num(np.array(state["q"], float)).tolist():
@@ -85,10 +85,7 @@ class Watch:
                         },
                     )
                 )
-                told = {
-                    name: state[name]
-                    for name in ("mode", "cause", "explanation", "contact", "force", "devices")
-                }
+                told = {name: state[name] for name in ("mode", "explanation", "contact", "force", "devices")}
                 self._scene = (
                     fixed
                     | told

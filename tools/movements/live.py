@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import fields
 from pathlib import Path
 
 import numpy as np
@@ -121,8 +120,7 @@ class LiveMovements:
     def teach(self, feedback: Feedback) -> None:
         self.learner.teach(feedback)
         self._keep()
-        given = {field.name: getattr(feedback, field.name) for field in fields(feedback)}
-        self._rig.note("feedback", **given | {"demonstration": feedback.demonstration is not None})
+        self._rig.note("feedback", **feedback.given())
 
     def undo(self) -> None:
         self.learner.undo()

@@ -205,9 +205,10 @@ class Runner:
     def _rest(self, visit: Visit, rig: Rig) -> None:
         """A worn joint must not hold its wearer."""
         settings = visit.activities.rig_settings
-        rig.guide() if settings and settings.assistance and settings.assistance.worn else rig.hold(
-            recover=False
-        )
+        if settings and settings.assistance and settings.assistance.worn:
+            rig.guide()
+        else:
+            rig.hold(recover=False)
 
     def _halt(self, reason: str) -> None:
         self._interrupt(reason)

@@ -70,6 +70,9 @@ class Stage:
             [self.study.seed, self.journal.enrolment["slot"], purpose, len(place), *place]
         )
 
+    def seed(self, purpose: int, *place: int) -> int:
+        return int(self.random(purpose, *place).integers(2**31))
+
     def show(self, kind: str, **content: Any) -> None:
         self.desk.show(kind, key=f"{self.journal.name} {self.index} {kind}", label=self.label, **content)
         self.acknowledge()

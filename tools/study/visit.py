@@ -162,7 +162,7 @@ class Visit:
             shutil.copyfile(before, stage.learner_path)
         # A rehearsed trial has a rig of its own, so that it does not depend on where a run was cut off.
         passing = stage.simulated and activities.rig_settings
-        seed = int(stage.random(RIG, stage.index).integers(2**31))
+        seed = stage.seed(RIG, stage.index)
         with passing_rig(passing, seed) if passing else nullcontext(self.rig) as stage.any_rig:
             where = (
                 {"recording": self.rig.info["out"].rpartition("/")[2], "tick": self.rig.state.tick}

@@ -42,7 +42,7 @@ class Advice(Activity):
     def run(self, stage: Stage) -> None:
         options, env = self.options, MazeEnv(self._turned_maze(stage))
         constants = {} if options.pause is None else {"delay": options.pause}
-        lesson = Lesson(env, options.method, None, seed=int(stage.random(OWN).integers(2**31)), **constants)
+        lesson = Lesson(env, options.method, None, seed=stage.seed(OWN), **constants)
         if stage.learner_path.exists():
             lesson.load(stage.learner_path)
         if stage.simulated:
@@ -59,7 +59,7 @@ class Advice(Activity):
 
     def _turned_maze(self, stage: Stage) -> Maze:
         """Every block has the same maze, turned or mirrored, so that it is as hard but not known."""
-        seed = int(stage.random(GOALS, stage.step.practice).integers(2**31))
+        seed = stage.seed(GOALS, stage.step.practice)
         grid = np.array(
             list(map(list, (self._maze or Maze.generate(seed, hazards=self.options.hazards)).text.split()))
         )

@@ -41,7 +41,7 @@ class Click(Activity):
 
     def run(self, stage: Stage) -> None:
         goal = TASK.space.draw(stage.random(GOALS, stage.step.goal), 1)[1][0]
-        interface = interface_for(TASK, self.options.method, int(stage.random(OWN).integers(2**31)))
+        interface = interface_for(TASK, self.options.method, stage.seed(OWN))
         signal = interface.signal_for(np.zeros(2), goal)
         stage.desk.beliefs = {"hidden x": goal[0].item(), "hidden y": goal[1].item()}
         stage.show("click", ranges=[ROOM, ROOM], signal=signal.tolist())

@@ -37,7 +37,8 @@ class Corrections(Activity):
         )
         if not options.wanted:
             raise InputError("`wanted` needs the weights that the participant is asked to teach.")
-        self._truth()
+        self._scorer = self._truth()
+        self._wanted_line = hand_line(self._envelope.arm, self._scorer.plan()["q"])
         things = (
             each for each in self._task.features if isinstance(each, Laptop) and each.label in options.wanted
         )
@@ -51,22 +52,23 @@ class Corrections(Activity):
         plan = live.learner.plan()
         stage.desk.paths = {
             "planned": hand_line(arm, plan["q"]),
-            "wanted": hand_line(arm, self._truth().plan()["q"]),
+            "wanted": self._wanted_line,
         }
         rig.move_to(plan["q"][0])
         stage.settle()
         stage.get_ready()
         stage.show("act", word="correct", view=self.options.view, props=self._props)
-        live.start() if method in LEARNERS else rig.follow(
-            plan, deformation="cartesian" if method == "deform" else "off"
-        )
+        if method in LEARNERS:
+            live.start()
+        else:
+            rig.follow(plan, deformation="cartesian" if method == "deform" else "off")
         rows = self._follow(stage, live if method in LEARNERS else None)
         torque, moving = abs(rows[:, 2 + arm.joints :]).sum(axis=1), rows[rows[:, 0] > 0]
         at = np.linspace(0, self._task.duration, SAMPLES)
         path = np.transpose([np.interp(at, moving[:, 0], joint) for joint in moving[:, 2 : 2 + arm.joints].T])
         live.learner.save(stage.learner_path)
         measures = {
-            "cost": self._truth().cost_of(path),
+            "cost": self._scorer.cost_of(path),
             "effort": torque @ rows[:, 1],
             "interaction_time": (torque > 0) @ rows[:, 1],
         }

@@ -47,7 +47,7 @@ class Movements(Activity):
         MovementLearner(self._first, options.method, envelope=self._envelope).preview(Feedback("first"))
 
     def run(self, stage: Stage) -> None:
-        seed = int(stage.random(OWN, stage.step.block).integers(2**31))
+        seed = stage.seed(OWN, stage.step.block)
         live = LiveMovements(stage.rig, self._first, self.options.method, save=stage.learner_path, seed=seed)
         learner, judged = live.learner, stage.rig.info["driver"] == "simulated" and not self.options.movement
         stage.desk.paths = {
@@ -76,13 +76,10 @@ class Movements(Activity):
         )
         live.teach(feedback)
         hits = [each.hit for each in seen] if judged else list(stage.desk.marks.values())
-        given = {name: getattr(feedback, name) for name in MARKS} | {
-            "demonstration": feedback.demonstration is not None
-        }
         stage.finish(
             {"hits": sum(hits), "modalities": used},
             units=self.UNITS,
-            feedback=given,
+            feedback=feedback.given(),
             seen=[[bool(each.hit), float(each.error), float(each.pace)] for each in seen],
         )
 

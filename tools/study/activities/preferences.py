@@ -9,8 +9,8 @@ from nudgelab.bridge import InputError, RunError
 from nudgelab.policies.preferences import PreferenceModel
 from nudgelab.policies.preferences.model import LEVELS, RESULTS
 from nudgelab.policies.preferences.people import Person
+from nudgelab.rt_core.assistance.steering import measured_contexts
 from nudgelab.rt_core.envelope import Envelope
-from nudgelab.rt_core.row import STATE_FIELDS, columns
 from nudgelab.rt_core.settings import Settings
 from nudgelab.tools.preferences import LivePreferences
 from nudgelab.tools.study.activities.base import Activity, Options, required
@@ -36,7 +36,8 @@ class Preferences(Activity):
         if not (rig.assistance and rig.assistance.worn):
             raise InputError('this activity needs a rig whose [assistance] drive is "elbow" or "ankle".')
         self.options, self._assistance = options, rig.assistance
-        self._start = rig.simulation.start or Envelope(rig).home
+        envelope = Envelope(rig)
+        self._start = rig.simulation.start or envelope.home
         if (
             rig.assistance.drive == "ankle"
             and rig.robot.linked
@@ -44,7 +45,7 @@ class Preferences(Activity):
         ):
             raise InputError(f'an ankle needs its foot switch in the rig file, as a button named "{HEEL}".')
         model = PreferenceModel(rig.assistance.actions, rig.assistance.contexts, options.strategy)
-        measured = [*columns(Envelope(rig).arm.joints, (), STATE_FIELDS), "cycle_time"]
+        measured = measured_contexts(envelope.arm.joints)
         model.space.scaled(
             options.context, [name for name in rig.assistance.contexts if name not in measured]
         )

@@ -94,7 +94,7 @@ class Search(Activity):
 
     @contextmanager
     def _signalling(self, stage: Stage, goal: Array) -> Iterator[None]:
-        seed = int(stage.random(OWN, stage.step.block).integers(2**31))
+        seed = stage.seed(OWN, stage.step.block)
         interface = (
             load_interface(stage.learner_path)
             if stage.learner_path.exists()
