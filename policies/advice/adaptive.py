@@ -1,8 +1,8 @@
 """An agent that always complies, keeps going while there is no choice, and does not need telling twice."""
 
-from collections import Counter
+from collections import Counter, deque
 
-from nudgelab.policies.advice.agents import Advice, Agent, Move, Newtonian, Situation
+from nudgelab.policies.advice.agents import MOST_WAITING, Advice, Agent, Move, Newtonian, Situation
 from nudgelab.policies.advice.maze import WALL, WATER
 
 MOST_VISITS = 2
@@ -13,6 +13,7 @@ class Adaptive(Newtonian):
 
     def __init__(self, inner: Agent) -> None:
         super().__init__(inner)
+        self._waiting, self._offered_at = deque(maxlen=MOST_WAITING), 0.0
         self._spent: dict[str, set[int]] = {}
         """The headings by which it has come to each place in this episode, or left it."""
         self._trail: dict[str, int] = {}
@@ -26,6 +27,15 @@ class Adaptive(Newtonian):
         super().begin()
         self._visits.clear()
         self._trail, self._spent, self._heading, self._led = {}, {}, None, False
+
+    def offer(self, advice: Advice, now: float) -> None:
+        """Advice from within one step is followed in order, and a held key counts once. Later advice
+        replaces what is left of it, so that the agent never lags behind its teacher."""
+        if now != self._offered_at:
+            self._waiting.clear()
+        if not self._waiting or self._waiting[-1].action != advice.action:
+            self._waiting.append(advice)
+        self._offered_at = now
 
     def act(self, situation: Situation, now: float) -> tuple[int, Advice | None]:
         self._advised = bool(self._waiting)

@@ -148,6 +148,16 @@ def test_later_advice_overrules_what_adaptive_remembers():
     assert [lead(lesson, advice).steps for advice in ({0: RIGHT}, {0: DOWN}, {})] == [8, 4, 4]
 
 
+def test_adaptive_follows_quick_advice_in_order_until_newer_advice_comes():
+    lesson = Lesson(MazeEnv(Maze("S....\n.....\n.....\n....G")), agent=Agent(still))
+    for heading in ("right", "right", "right", "down", "left", "down"):
+        lesson.advise(heading)
+    assert actions(lesson, 3) == [RIGHT, DOWN, LEFT]
+    lesson.advise("right")
+    assert actions(lesson, 2) == [RIGHT, RIGHT]
+    assert lesson.episode.followed == 4
+
+
 def test_the_network_finds_a_chains_true_values():
     network, states = DeepQ(3, 2), np.eye(3)
     for _ in range(400):
