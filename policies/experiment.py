@@ -1,17 +1,18 @@
 """Comparing methods against simulated people: the same seeds for each, and their mean and standard error."""
 
 import time
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from joblib import Parallel, delayed
 from threadpoolctl import threadpool_limits
 
+from nudgelab.policies.checks import known_name
 from nudgelab.rt_core.arrays import Array
-from nudgelab.rt_core.errors import InputError, suggestion
 
 WORTH_WORKERS = 4.0  # s of work
 
@@ -27,10 +28,26 @@ class Outcome:
 Results = dict[str, list[Outcome]]
 
 
-def chosen_methods(methods: Sequence[str], known: Sequence[str]) -> list[str]:
-    if unknown := [method for method in methods if method not in known]:
-        raise InputError(f'There is no method "{unknown[0]}". {suggestion(unknown[0], known)}')
-    return list(dict.fromkeys(methods or known))
+class Experiment(ABC):
+    """A task and a simulated person, checked when they are given. It is sent to workers, so keep it small."""
+
+    NAME: ClassVar[str]
+    """The word after `nudgelab simulate`."""
+    METHODS: ClassVar[Sequence[str]]
+    """The default first. A method keeps its colour in figures by its place here."""
+
+    @property
+    @abstractmethod
+    def settings(self) -> dict[str, Any]:
+        """Plain values that go into every row of the results."""
+
+    @abstractmethod
+    def run(self, method: str, seed: int) -> Outcome:
+        """The seed decides all chance, and gives every method the same person and goals."""
+
+    def chosen(self, methods: Sequence[str]) -> list[str]:
+        """Those to run, by default all."""
+        return [known_name(each, self.METHODS, "method") for each in dict.fromkeys(methods or self.METHODS)]
 
 
 def compare(

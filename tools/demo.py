@@ -10,14 +10,15 @@ import numpy as np
 from nudgelab.bridge import InputError, Rig, State, StoppedError
 from nudgelab.bridge.launcher import require_unused
 from nudgelab.bridge.recording.reader import Recording
-from nudgelab.policies.corrections import CorrectionLearner, Task
-from nudgelab.policies.corrections.people import LOOK, Person
+from nudgelab.policies.corrections import Task
+from nudgelab.policies.corrections.people import LOOK, Person, knowing
 from nudgelab.policies.corrections.task import Cup, Table
 from nudgelab.policies.limit.people import Reader
 from nudgelab.policies.limit.population import UNSTEADINESS
 from nudgelab.rt_core.arrays import Array
 from nudgelab.rt_core.settings import Settings, Simulation
 from nudgelab.tools.corrections.live import LiveCorrections, prepare_learner
+from nudgelab.tools.corrections.simulated import push_as
 from nudgelab.tools.demo_figure import COLUMNS, Search, draw_demo, largest_bend
 from nudgelab.tools.limit.train import train_to_file
 from nudgelab.tools.live_view import FRAME_PERIOD, LiveView
@@ -94,9 +95,7 @@ class _Show:
         """The person wants the hand low. The lights show how well the height and the tilt are understood."""
         start = self.rig.state.q_ref
         goal = start - np.eye(len(start))[0] * SWING * np.sign(start[0])
-        truth = CorrectionLearner(live.learner.task)
-        truth.set_weights(TRUE_WEIGHTS)
-        truth.plan(start, goal)
+        truth = knowing(live.learner.task, TRUE_WEIGHTS, ends=(start, goal))
         person, arm = Person("noisy", truth, self.random), truth.envelope.arm
         live.signal_uncertainty()
         live.start(start, goal)
@@ -109,11 +108,8 @@ class _Show:
             )
             replanned = arm.hand_path(live.learner.points()[0][:, 1:]).tolist()
             self._tell(beliefs=live.learner.weights, paths={"planned": planned, "replanned": replanned})
-            if state.plan_t is not None and state.busy:
-                wrench = person.act(
-                    state.plan_t, state.q_ref, (state.q_ref - before.q_ref) / (state.t - before.t)
-                )
-                self.rig.simulation.push({"t": [0, 2 * LOOK], "tau": np.tile(wrench @ arm.jacobian, (2, 1))})
+            if state.busy:
+                push_as(person, self.rig, before, state)
 
     def _frame(self, activity: str, goal: Array | None = None) -> State:
         self._show(state := self.rig.sleep(FRAME_PERIOD), activity, goal)
@@ -191,9 +187,8 @@ def _run_script(seconds: float, out: Path, tour: "Tour | None", *, live: bool, f
                 weights = ", ".join(
                     f"{name} {weight:.2f}" for name, weight in live_corrections.learner.weights.items()
                 )
-                taught = {
-                    "Teaching": f"{len(live_corrections.corrections)} push(es) gave the weights {weights}"
-                }
+                pushes = len(live_corrections.corrections)
+                taught = {"Teaching": f"{pushes} push{'es' * (pushes != 1)} gave the weights {weights}"}
     recording = Recording(out)
     ticks = recording.table(*COLUMNS)
     teaching = {name: values[ticks["t"] > seconds] for name, values in ticks.items()} if teaches else None
@@ -209,5 +204,6 @@ def _run_script(seconds: float, out: Path, tour: "Tour | None", *, live: bool, f
             **summarise(recording, rig.info["joints"], fast=fast),
             "Policy": policy,
             "Figure": figure,
+            "Next": "`nudgelab demo` shows it again, and `nudgelab init lab` starts a lab of your own",
         }
     )

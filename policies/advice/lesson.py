@@ -16,10 +16,11 @@ from nudgelab.policies.advice.deep_q import DeepQ
 from nudgelab.policies.advice.interaction import Interaction
 from nudgelab.policies.advice.maze import HEADINGS
 from nudgelab.policies.advice.worlds import MazeEnv
-from nudgelab.policies.saving import load_state, save_state
-from nudgelab.rt_core.errors import InputError, RunError, suggestion
+from nudgelab.policies.checks import checked_seed, known_name
+from nudgelab.policies.saving import StateFile, blaming, restore
+from nudgelab.rt_core.errors import InputError, RunError
 
-KIND, STATE_FORMAT = "advice", 1
+STATE = StateFile("advice", 1)
 STEP_TIME = 0.5  # s
 METHODS: dict[str, dict[str, Any]] = {
     "adaptive": {},
@@ -73,10 +74,9 @@ class Lesson:
         seed: int = 0,
         **constants: Any,
     ) -> None:
-        if method not in METHODS:
-            raise InputError(f'There is no method "{method}". {suggestion(method, METHODS)}')
-        if unknown := constants.keys() - (known := ("steps", "chance", "delay")):
-            raise InputError(f'There is no constant "{min(unknown)}". {suggestion(min(unknown), known)}')
+        known_name(method, METHODS, "method")
+        for name in constants:
+            known_name(name, ("steps", "chance", "delay"), "constant")
         if not (isinstance(env, gymnasium.Env) and isinstance(agent, Agent | None)):
             raise InputError(
                 "A lesson takes a task such as MazeEnv(maze), and an agent such as Agent(policy)."
@@ -85,7 +85,7 @@ class Lesson:
             raise InputError(
                 "The task needs discrete actions and numeric observations. Wrap a MiniGrid in Headings."
             )
-        self.env, self.method, self._seed = env, method, seed
+        self.env, self.method, self._seed = env, method, checked_seed(seed)
         self._actions, self._first_action = int(env.action_space.n), int(env.action_space.start)
         box: Any = spaces.flatten_space(env.observation_space)
         low, span = box.low.astype(float), box.high.astype(float) - box.low
@@ -182,26 +182,23 @@ class Lesson:
             "agent": self.agent.memory(),
             "transitions": self.network.count if self.network else 0,
         }
-        save_state(path, KIND, STATE_FORMAT, header, self.network.arrays() if self.network else {})
+        STATE.save(path, header, self.network.arrays() if self.network else {})
 
     def load(self, path: str | Path) -> None:
-        header, arrays = load_state(path, KIND, STATE_FORMAT)
+        header, arrays = STATE.load(path)
         if (header.get("method"), header.get("task")) != (self.method, self._task()):
             raise InputError(
                 f'{path} was taught in another maze or task, or by another method than "{self.method}".'
             )
-        try:
+        with blaming(path):
             episodes, self._seed = [Episode(**each) for each in header["episodes"]], int(header["seed"])
             self.agent.recall(header["agent"])
             if network := self.network:
                 network.count = int(header["transitions"])
-                for name, array in network.arrays().items():
-                    array[...] = arrays[name]
+                restore(network.arrays(), arrays)
                 if not network.is_sound():
                     network.count = 0
                     raise ValueError("its replay is out of range")
-        except (AttributeError, KeyError, TypeError, ValueError) as error:
-            raise InputError(f"{path} is damaged: {error}") from None
         self.episodes = episodes
         self._begin()
 

@@ -1,8 +1,11 @@
 """A simulated teacher advising an agent in a new maze, until it can do without."""
 
+from typing import Any
+
 import numpy as np
 
-from nudgelab.policies.advice.lesson import STEP_TIME, Lesson
+from nudgelab.policies import experiment
+from nudgelab.policies.advice.lesson import METHODS, STEP_TIME, Lesson
 from nudgelab.policies.advice.maze import Maze
 from nudgelab.policies.advice.teachers import Teacher, Traits
 from nudgelab.policies.advice.worlds import MazeEnv
@@ -23,13 +26,20 @@ def teach_episode(lesson: Lesson, teacher: Teacher | None) -> None:
         moved, restarted = lesson.step() is not None, False
 
 
-class Experiment:
+class Experiment(experiment.Experiment):
     """Each seed has a maze of its own, unless one is given."""
+
+    NAME, METHODS = "advice", tuple(METHODS)
 
     def __init__(
         self, traits: Traits, maze: Maze | None = None, *, hazards: bool = False, pause: float = 0.0
     ) -> None:
         self.traits, self.maze, self.hazards, self.pause = traits, maze, hazards, pause
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        mazes = "your maze" if self.maze else "new mazes with water" if self.hazards else "new mazes"
+        return {"mazes": mazes, "hazards": self.hazards, **vars(self.traits), "pause": self.pause}
 
     def run(self, method: str, seed: int) -> Outcome:
         env = MazeEnv(self.maze or Maze.generate(seed, hazards=self.hazards))

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
+from nudgelab.policies.checks import known_name
 from nudgelab.policies.corrections.assembly import set_up_learner, task_pose
 from nudgelab.policies.corrections.task import MAX_WAYPOINTS, Task
 from nudgelab.policies.corrections.timing import MOST_POINTS, timed_points
@@ -20,7 +21,7 @@ from nudgelab.policies.corrections.update import (
     plan_again,
     trial_cost,
 )
-from nudgelab.policies.saving import load_state, save_state
+from nudgelab.policies.saving import StateFile, blaming
 from nudgelab.rt_core.arrays import LANES, Array
 from nudgelab.rt_core.compiled.memory import point_at
 from nudgelab.rt_core.envelope import Envelope
@@ -28,7 +29,7 @@ from nudgelab.rt_core.errors import InputError, RunError, suggestion
 from nudgelab.rt_core.settings import Settings
 
 METHODS = {method.name.lower().replace("_", "-"): method for method in reversed(Method)}
-KIND, STATE_FORMAT = "corrections", 1
+STATE = StateFile("corrections", 1)
 GIVEN_SPACING = 0.05  # s
 SHORTEST_WAY = 0.3  # rad
 LONGEST_SAMPLE = 60.0  # s
@@ -60,8 +61,11 @@ class CorrectionLearner:
     """Times are the plan's own, from 0 to the task's duration. Without `envelope`, the task's arm is used."""
 
     def __init__(self, task: Task, method: str = "confident", envelope: Envelope | None = None) -> None:
-        if method not in METHODS:
-            raise InputError(f'There is no learning method "{method}". {suggestion(method, METHODS)}')
+        known_name(method, METHODS, "learning method")
+        if not isinstance(task, Task):
+            raise InputError(
+                "The task must be a Task. nudgelab.tools.corrections.load_task reads a task file."
+            )
         self.task, self.method, self.names = task, method, [feature.label for feature in task.features]
         self.envelope = envelope or Envelope(Settings(robot=task.robot, tool=task.tool, safety=task.safety))
         self.cell = Learner.cell()
@@ -228,14 +232,15 @@ class CorrectionLearner:
 
     def save(self, path: str | Path) -> None:
         self.end_push()
-        save_state(path, KIND, STATE_FORMAT, {"features": self.names}, {"history": np.array(self._history)})
+        STATE.save(path, {"features": self.names}, {"history": np.array(self._history)})
 
     def load(self, path: str | Path) -> None:
         """Weights go to the features of the same name, also in another task. The others stay as they are."""
-        header, arrays = load_state(path, KIND, STATE_FORMAT)
-        names, stored = header.get("features", []), arrays.get("history", np.empty(0))
-        if stored.shape[1:] != (2, len(names)) or not len(stored) or not np.isfinite(stored).all():
-            raise InputError(f"{path} is damaged.")
+        header, arrays = STATE.load(path)
+        with blaming(path):
+            names, stored = list(map(str, header["features"])), arrays["history"]
+            if stored.shape[1:] != (2, len(names)) or not len(stored):
+                raise ValueError("its history does not fit its features")
         if not (shared := [name in self.names for name in names]).count(True):
             raise InputError(f"{path} has weights for {', '.join(names)}; this task has none of those.")
         names, stored = [name for name in names if name in self.names], stored[:, :, shared]

@@ -1,13 +1,16 @@
 """Simulated people who push the arm. Each has one rule, blind to the robot's method and weights."""
 
 from collections import deque
+from collections.abc import Mapping
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from nudgelab.policies.corrections import task as kinds
 from nudgelab.policies.corrections.learner import CorrectionLearner
 from nudgelab.policies.corrections.update import GRIP
 from nudgelab.rt_core.arrays import Array
+from nudgelab.rt_core.envelope import Envelope
 
 PEOPLE = ("noisy", "optimal", "off-topic")
 LOOK = 0.05  # s between two looks at the arm
@@ -26,6 +29,19 @@ _WRENCH_SCALE = np.repeat([1.0, GRIP], 3)
 _TWIST_SCALE = np.repeat([1.0, TURN], 3)
 
 
+def knowing(
+    task: kinds.Task,
+    weights: Mapping[str, float],
+    envelope: Envelope | None = None,
+    ends: tuple[ArrayLike | None, ArrayLike | None] = (None, None),
+) -> CorrectionLearner:
+    """A planner that has the true weights, and has planned between those ends or the task's."""
+    truth = CorrectionLearner(task, envelope=envelope)
+    truth.set_weights(weights)
+    truth.plan(*ends)
+    return truth
+
+
 class Person:
     """Compares how the arm is moving with how it would move from there under the true weights.
 
@@ -34,14 +50,14 @@ class Person:
 
     def __init__(self, kind: str, truth: CorrectionLearner, random: np.random.Generator) -> None:
         self._kind, self._truth, self._random = kind, truth, random
-        self._arm, self._pushing = truth.envelope.arm, False
+        self.arm, self._pushing = truth.envelope.arm, False
         self._aim, self._strength = np.zeros(6), 1.0
         self._decided = deque([np.zeros(6)] * round(REACTION / LOOK))
 
     def act(self, time: float, q: Array, heading: Array) -> Array:
         """The wrench at the hand. `heading` is the joint velocity that the arm is trying for."""
-        self._arm.update(q, heading)
-        directions = self._directions(twist := self._arm.jacobian @ heading)
+        self.arm.update(q, heading)
+        directions = self._directions(twist := self.arm.jacobian @ heading)
         effort = (
             self._off_topic(time, twist)
             if self._kind == "off-topic"
@@ -65,7 +81,7 @@ class Person:
             if isinstance(feature, kinds.Table):
                 direction[2] = 1.0
             elif isinstance(feature, kinds.Cup):
-                east, north, _ = self._arm.hand_rotation @ feature.up
+                east, north, _ = self.arm.hand_rotation @ feature.up
                 direction[3:5] = -north, east
             elif isinstance(feature, kinds.Laptop):
                 direction[:2] = -twist[1], twist[0]  # people steer round a thing, and do not stop short of it
@@ -75,7 +91,7 @@ class Person:
     def _correction(self, time: float, q: Array, heading: Array, directions: Array) -> Array:
         wanted = self._truth.velocity_from(time, q)
         cares = np.array(list(self._truth.weights.values())) > 0
-        gaps = cares * (directions @ (self._arm.jacobian @ (wanted - heading) * _TWIST_SCALE)) / TOLERANCE
+        gaps = cares * (directions @ (self.arm.jacobian @ (wanted - heading) * _TWIST_SCALE)) / TOLERANCE
         wrong = np.flatnonzero(abs(gaps) > 1)
         worst = wrong[int(time / TAKING_TURNS) % len(wrong)] if len(wrong) else abs(gaps).argmax()
         if abs(gaps[worst]) < (CONTENT if self._pushing else 1.0):

@@ -1,21 +1,20 @@
 """A simulated person correcting the simulated arm, through the real tick."""
 
+from typing import Any
+
 import numpy as np
 from msgspec.structs import replace
 
+from nudgelab.policies import experiment
+from nudgelab.policies.checks import known_name
 from nudgelab.policies.corrections import learner as learning
 from nudgelab.policies.corrections.learner import CorrectionLearner
-from nudgelab.policies.corrections.people import LOOK, PEOPLE, Person
+from nudgelab.policies.corrections.people import LOOK, PEOPLE, Person, knowing
 from nudgelab.policies.corrections.task import Cup, Laptop, Table, Task
 from nudgelab.policies.experiment import Outcome
-from nudgelab.rt_core.arrays import Array, numbered
-from nudgelab.rt_core.controller import Controller
-from nudgelab.rt_core.errors import InputError, RunError, suggestion
-from nudgelab.rt_core.paths import table as tables
-from nudgelab.rt_core.settings import Settings, Simulation
-from nudgelab.rt_core.status import EXPLANATIONS, Cause, Mode
+from nudgelab.policies.simulated_arm import joint_table, run_for, settled_arm
+from nudgelab.rt_core.settings import Settings
 
-METHODS = (*learning.METHODS, "deform", "impedance")
 LONGEST_RUN = 3  # times the task's duration
 SAMPLES = 41  # of a path that is scored or drawn
 
@@ -35,37 +34,30 @@ TASKS = {
 """Each with the person's true weights. The robot starts from zero."""
 
 
-class Experiment:
-    def __init__(self, task: str, person: str = PEOPLE[0]) -> None:
-        for name, known, what in ((task, TASKS, "task"), (person, PEOPLE, "simulated person")):
-            if name not in known:
-                raise InputError(f'There is no {what} "{name}". {suggestion(name, known)}')
-        (self.task, self.true_weights), self.person = TASKS[task], person
+class Experiment(experiment.Experiment):
+    NAME, METHODS = "corrections", (*learning.METHODS, "deform", "impedance")
 
-    def truth(self) -> CorrectionLearner:
-        truth = CorrectionLearner(self.task)
-        truth.set_weights(self.true_weights)
-        truth.plan()
-        return truth
+    def __init__(self, task: str, person: str = PEOPLE[0]) -> None:
+        self.task_name = known_name(task.lower(), TASKS, "task")
+        self.person = known_name(person.lower(), PEOPLE, "simulated person")
+        self.task, self.true_weights = TASKS[self.task_name]
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return {"task": self.task_name, "person": self.person}
 
     def run(self, method: str, seed: int) -> Outcome:
-        controller = Controller(Settings(simulation=Simulation(seed=seed, start=self.task.start)))
+        controller = settled_arm(Settings(), self.task.start, seed)
         learns, machine, arm = method in learning.METHODS, controller.machine, controller.envelope.arm
         learner = CorrectionLearner(self.task, method if learns else "confident", controller.envelope)
-        truth = self.truth()
-        person, plan = Person(self.person, truth, np.random.default_rng(seed)), learner.plan()
-        machine.advance(round(0.5 / controller.period))
-        planned = tables.Table(
-            "plan", ["t", *numbered("q", arm.joints)], np.column_stack([plan["t"], plan["q"]])
-        )
-        controller.follow(planned, "cartesian" if method == "deform" else "off")
+        truth = knowing(self.task, self.true_weights)
+        person = Person(self.person, truth, np.random.default_rng(seed))
+        controller.follow(joint_table(learner.plan()), "cartesian" if method == "deform" else "off")
 
         control, plans, since = machine.core.control, learner.plans, machine.ticks
         looks, effort, pushing_time = [], 0.0, 0.0
         for _ in range(round(LONGEST_RUN * self.task.duration / LOOK)):
-            machine.advance(round(LOOK / controller.period))
-            if control.mode == Mode.STOPPED:
-                raise RunError(f"The simulated arm stopped. {EXPLANATIONS[Cause(control.cause)]}")
+            run_for(controller, LOOK)
             if not control.plan.unfinished:
                 break
             if np.isnan(time := float(control.plan.file_time)):
@@ -82,7 +74,8 @@ class Experiment:
             if wrench.any():
                 arm.update(q, 0 * q)
                 torque = wrench @ arm.jacobian
-                controller.rehearsal.push(_held_for(torque, LOOK + 2 * controller.period))
+                held = {"t": np.array([0.0, LOOK + 2 * controller.period]), "tau": np.tile(torque, (2, 1))}
+                controller.rehearsal.push(joint_table(held, "tau"))
                 effort, pushing_time = effort + LOOK * abs(torque).sum(), pushing_time + LOOK
 
         seen = np.array(looks)
@@ -98,8 +91,3 @@ class Experiment:
             "weight_change": float(abs(np.diff(seen[:, 1 + arm.joints :], axis=0) / highest).sum()),
         }
         return Outcome(metrics, {"q": path, "weights": weights})
-
-
-def _held_for(torque: Array, seconds: float) -> tables.Table:
-    rows = np.array([[0.0, *torque], [seconds, *torque]])
-    return tables.Table("push", ["t", *numbered("tau", len(torque))], rows)

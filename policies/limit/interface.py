@@ -14,12 +14,12 @@ from nudgelab.policies.limit.space import Space, Steps
 from nudgelab.policies.limit.trainer import Trainer
 from nudgelab.policies.networks.dense import Evaluator, Network
 from nudgelab.policies.networks.export import to_onnx
-from nudgelab.policies.saving import Arrays, save_state
+from nudgelab.policies.saving import Arrays, StateFile, restore
 from nudgelab.rt_core.arrays import Array
 from nudgelab.rt_core.errors import InputError
 from nudgelab.rt_core.signals.policy_file import FORMAT, FORMAT_KEY, HIDDEN_KEY, STATE_KEY
 
-KIND, STATE_FORMAT = "limit", 1
+STATE = StateFile("limit", 1)
 SPACE_KEY = "nudgelab.space"
 MOST_STEPS = 1_000_000  # remembered; older ones are forgotten
 
@@ -95,13 +95,10 @@ class Interface(ABC):
     def save(self, path: str | Path) -> None:
         header = {"method": self.method, "space": asdict(self.space), "interactions": self.interactions}
         arrays = {**self._arrays(), "steps": self._rows[: self._count]}
-        save_state(path, KIND, STATE_FORMAT, header | self._settings(), arrays)
+        STATE.save(path, header | self._settings(), arrays)
 
     def restore(self, header: dict[str, Any], arrays: Arrays) -> None:
-        for name, array in self._arrays().items():
-            if name not in arrays or arrays[name].shape != array.shape or not np.isfinite(arrays[name]).all():
-                raise InputError(f"The saved learner's {name} is missing or damaged.")
-            array[...] = arrays[name]
+        restore(self._arrays(), arrays)
         self.interactions, self._count = int(header["interactions"]), 0
         self._remember(Steps(*np.split(arrays["steps"], self._edges, axis=1)))
 

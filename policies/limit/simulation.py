@@ -1,9 +1,11 @@
 """Each method with a simulated person, interaction by interaction."""
 
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
+from nudgelab.policies import experiment
 from nudgelab.policies.experiment import Outcome
 from nudgelab.policies.limit import paper, personal, training
 from nudgelab.policies.limit.baselines import Bayes, Naive
@@ -11,11 +13,10 @@ from nudgelab.policies.limit.interface import Interface
 from nudgelab.policies.limit.people import Reader
 from nudgelab.policies.limit.population import pretrain
 from nudgelab.policies.limit.space import Steps
-from nudgelab.policies.limit.tasks import Task
+from nudgelab.policies.limit.tasks import Task, task_named
 from nudgelab.rt_core.arrays import Array
 from nudgelab.rt_core.errors import InputError
 
-METHODS = (*training.METHODS, "naive", "bayes", "ideal")
 LAST = 10  # interactions, over which the error is taken
 MOST_INTERACTIONS = 10_000
 PROBES = 256
@@ -45,18 +46,21 @@ def interface_for(task: Task, method: str, seed: int) -> Interface | Naive:
     return learner
 
 
-class Experiment:
+class Experiment(experiment.Experiment):
     """A seed sets the person, the starts and the goals, for every method alike."""
+
+    NAME, METHODS = "limit", (*training.METHODS, "naive", "bayes", "ideal")
 
     def __init__(
         self,
-        task: Task,
+        task_name: str,
         person: str | None = None,
         interactions: int | None = None,
         *,
         new_person: bool = False,
     ) -> None:
-        self.task, self.person = task, person or task.person
+        self.task = task = task_named(task_name)
+        self.task_name, self.person = task_name, person or task.person
         self.interactions = task.interactions if interactions is None else interactions
         self.people = 2 if new_person else 1
         if not 1 + (2 * LAST - 1) * new_person <= self.interactions <= MOST_INTERACTIONS:
@@ -64,6 +68,10 @@ class Experiment:
                 f"It takes 1 to {MOST_INTERACTIONS:,} interactions; {2 * LAST} with a new person."
             )
         task.new_person(self.person, np.random.default_rng(0))
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return {"task": self.task_name, "person": self.person, "interactions": self.interactions}
 
     def run(self, method: str, seed: int) -> Outcome:
         task, goals = self.task, np.random.default_rng([seed, 0])

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from nudgelab.policies.checks import known_name
 from nudgelab.policies.limit import people
 from nudgelab.policies.limit.paper import Architecture
 from nudgelab.policies.limit.people import Reader
@@ -12,7 +13,7 @@ from nudgelab.policies.limit.space import Cost, Dynamics, Space, Steps, within_r
 from nudgelab.policies.limit.trainer import Goal, displace
 from nudgelab.policies.networks.dense import Squash
 from nudgelab.rt_core.arrays import Array
-from nudgelab.rt_core.errors import InputError, suggestion
+from nudgelab.rt_core.errors import InputError
 
 PEOPLE = ("rotate", "align", "network", "noisy", "slow", "partial", "fixed")
 NOISE = 0.3  # of a step, on each axis
@@ -60,8 +61,7 @@ class Task:
 
     def new_person(self, name: str, random: np.random.Generator) -> Reader:
         space = self.space
-        if name not in PEOPLE:
-            raise InputError(f'There is no simulated person "{name}". {suggestion(name, PEOPLE)}')
+        known_name(name, PEOPLE, "simulated person")
         if name == "network":
             return people.NetworkPerson(space, self.best_action, random)
         if name == "fixed":
@@ -186,6 +186,4 @@ TASKS = {
 
 
 def task_named(name: str) -> Task:
-    if (key := name.lower().replace("-d", "d")) not in TASKS:
-        raise InputError(f'There is no task "{name}". {suggestion(name, TASKS)}')
-    return TASKS[key]
+    return TASKS[known_name(name.lower().replace("-d", "d"), TASKS, "task")]

@@ -7,15 +7,16 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
+from nudgelab.policies.checks import checked_seed, known_name
 from nudgelab.policies.limit import paper, personal
-from nudgelab.policies.limit.interface import KIND, STATE_FORMAT, Interface
+from nudgelab.policies.limit.interface import STATE, Interface
 from nudgelab.policies.limit.people import Reader
 from nudgelab.policies.limit.population import ROUNDS, UNSTEADINESS, pretrain
 from nudgelab.policies.limit.space import Cost, Dynamics, Space
 from nudgelab.policies.limit.tasks import Task, task_named
 from nudgelab.policies.limit.trainer import Goal, displace
-from nudgelab.policies.saving import load_state
-from nudgelab.rt_core.errors import InputError, suggestion
+from nudgelab.policies.saving import blaming
+from nudgelab.rt_core.errors import InputError
 
 METHODS = (*personal.METHODS, *paper.OBJECTIVES)
 LOW, HIGH = (0.25, -0.3), (0.65, 0.3)
@@ -28,10 +29,7 @@ Progress = Callable[[int], None]
 
 
 def untrained(task: Task, method: str, seed: int) -> Interface:
-    if method not in METHODS:
-        raise InputError(f'There is no method "{method}". {suggestion(method, METHODS)}')
-    if seed < 0:
-        raise InputError("The seed must not be negative.")
+    method, seed = known_name(method, METHODS, "method"), checked_seed(seed)
     if method in paper.OBJECTIVES:
         return paper.PaperLimit(task.space, method, task.architecture, task.dynamics, task.horizon, seed)
     return personal.PersonalLimit(task.space, method, task.dynamics, task.cost, task.horizon, seed)
@@ -57,10 +55,12 @@ def load_interface(
     path: str | Path, *, dynamics: Dynamics | None = None, cost: Cost | None = None
 ) -> Interface:
     """Your own dynamics and cost are code, which a saved state does not hold: give them again."""
-    header, arrays = load_state(path, KIND, STATE_FORMAT)
-    try:
-        if missing := [name for name in header["own"] if {"dynamics": dynamics, "cost": cost}[name] is None]:
-            raise InputError(f"{path} was learned with your own {' and '.join(missing)}. Give that again.")
+    header, arrays = STATE.load(path)
+    with blaming(path):
+        missing = [name for name in header["own"] if {"dynamics": dynamics, "cost": cost}[name] is None]
+    if missing:
+        raise InputError(f"{path} was learned with your own {' and '.join(missing)}. Give that again.")
+    with blaming(path):
         task = Task(
             Space(**header["space"]),
             msgspec.convert(header.get("architecture", {}), paper.Architecture),
@@ -70,8 +70,6 @@ def load_interface(
         )
         interface = untrained(task, header["method"], 0)
         interface.restore(header, arrays)
-    except (KeyError, TypeError, msgspec.ValidationError) as error:
-        raise InputError(f"{path} is damaged: {error}") from None
     return interface
 
 

@@ -6,20 +6,21 @@ from typing import Self
 
 import numpy as np
 
+from nudgelab.policies.checks import checked_seed, known_name
 from nudgelab.policies.movements.demonstrations import checked, trimmed
 from nudgelab.policies.movements.feedback import EXPLORATION, SIDES, SLOWEST, Feedback
 from nudgelab.policies.movements.informed import Informed
 from nudgelab.policies.movements.movement import Movement
 from nudgelab.policies.movements.paper import Paper
 from nudgelab.policies.movements.search import Belief, Search
-from nudgelab.policies.saving import load_state, save_state
+from nudgelab.policies.saving import StateFile, blaming
 from nudgelab.rt_core.arrays import Array
 from nudgelab.rt_core.envelope import Envelope
-from nudgelab.rt_core.errors import InputError, suggestion
+from nudgelab.rt_core.errors import InputError
 from nudgelab.rt_core.paths.table import MAX_SECONDS
 
 METHODS: dict[str, type[Search]] = {"informed": Informed, "paper": Paper}
-KIND, STATE_FORMAT = "movements", 1
+STATE = StateFile("movements", 1)
 MOST_ROUNDS = 1000
 PHASES = np.linspace(0, 1, 201)
 CLEARANCE = 0.003  # m inside the workspace, since the loop smooths a path
@@ -62,11 +63,8 @@ class MovementLearner:
     def __init__(
         self, movement: Movement, method: str = "informed", *, envelope: Envelope | None = None, seed: int = 0
     ) -> None:
-        if method not in METHODS:
-            raise InputError(f'There is no method "{method}". {suggestion(method, METHODS)}')
-        if not (isinstance(seed, int | np.integer) and seed >= 0):
-            raise InputError("The seed must be a whole number, and not negative.")
-        self.method, self.seed, self.envelope, self._first = method, int(seed), envelope, movement
+        known_name(method, METHODS, "method")
+        self.method, self.seed, self.envelope, self._first = method, checked_seed(seed), envelope, movement
         self.arm = envelope.arm if envelope else None
         mean = self._accepted(movement, "The movement")
         extent = float(np.ptp(mean.reshape(movement.dimensions, -1), axis=1).max())
@@ -111,8 +109,7 @@ class MovementLearner:
         """The "first" or "second" movement of this round, or the "mean", as a table for `Rig.follow`."""
         now = self._rounds[-1]
         known = {"first": now.offered[0], "second": now.offered[1], "mean": now.mean}
-        if which not in known:
-            raise InputError(f'There is no movement "{which}". {suggestion(str(which), known)}')
+        known_name(which, known, "movement")
         return {"t": PHASES * (now.duration / now.speed), "q": self._first.path(known[which], PHASES)}
 
     def teach(self, feedback: Feedback) -> None:
@@ -141,28 +138,23 @@ class MovementLearner:
             field.name: np.array([getattr(each, field.name) for each in self._rounds], float)
             for field in fields(Round)
         }
-        save_state(path, KIND, STATE_FORMAT, header, arrays)
+        STATE.save(path, header, arrays)
 
     @classmethod
     def load(cls, path: str | Path, envelope: Envelope | None = None) -> Self:
-        header, arrays = load_state(path, KIND, STATE_FORMAT)
+        header, arrays = STATE.load(path)
         if header.get("arm") != (envelope.arm.name if envelope else None):
             raise InputError(
                 f"{path} was taught on {header.get('arm') or 'no arm'}. Load it with the same `envelope`."
             )
-        try:
+        with blaming(path):
             rounds = [
                 Round(*row) for row in zip(*(arrays[field.name] for field in fields(Round)), strict=True)
             ]
             size = len(rounds[0].mean)
-            if not all(np.isfinite(each).all() for each in arrays.values()) or rounds[0].offered.shape != (
-                2,
-                size,
-            ):
-                raise ValueError("its numbers are wrong")
+            if rounds[0].offered.shape != (2, size):
+                raise ValueError("it does not offer two movements a round")
             first = Movement(rounds[0].mean, np.zeros((size, size)), header["dimensions"], rounds[0].duration)
-        except (KeyError, IndexError, TypeError, ValueError) as error:
-            raise InputError(f"{path} is damaged: {error}") from None
         learner = cls(first, header.get("method", ""), envelope=envelope, seed=header.get("seed", 0))
         if fault := next(
             filter(None, map(learner._fault, [rounds[-1].mean, rounds[-1].fallback, *rounds[-1].offered])), ""

@@ -11,11 +11,11 @@ from scipy.linalg.lapack import dpstrf
 
 from nudgelab.policies.movements.basis import basis, basis_slopes, roughness, smooth_covariance
 from nudgelab.policies.movements.demonstrations import Demonstration, checked
-from nudgelab.policies.saving import load_state, save_state
+from nudgelab.policies.saving import StateFile, blaming
 from nudgelab.rt_core.arrays import Array
 from nudgelab.rt_core.errors import InputError
 
-KIND, STATE_FORMAT = "movement", 1
+STATE = StateFile("movement", 1)
 MOST_PER_DIMENSION, MOST_WEIGHTS = 200, 2048
 SMOOTHING = 1e-6  # decides only where there are fewer rows than weights
 FEWEST_TO_SMOOTH, MEAN_SMOOTHINGS = 5, (0.0, 0.03, 0.1, 0.3, 1.0)
@@ -158,15 +158,13 @@ class Movement:
 
     def save(self, path: str | Path) -> None:
         header = {"dimensions": self.dimensions, "duration": self.duration}
-        save_state(path, KIND, STATE_FORMAT, header, {"weights": self.weights, "covariance": self.covariance})
+        STATE.save(path, header, {"weights": self.weights, "covariance": self.covariance})
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
-        header, arrays = load_state(path, KIND, STATE_FORMAT)
-        try:
+        header, arrays = STATE.load(path)
+        with blaming(path):
             return cls(arrays["weights"], arrays["covariance"], header["dimensions"], header["duration"])
-        except (KeyError, TypeError, ValueError) as error:
-            raise InputError(f"{path} is damaged: {error}") from None
 
     @cached_property
     def _root(self) -> Array:

@@ -9,18 +9,19 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import expit, log_ndtr, ndtr
 
+from nudgelab.policies.checks import checked_seed, known_name
 from nudgelab.policies.preferences import choosing, strategies
 from nudgelab.policies.preferences.answers import POINTS, Answers
 from nudgelab.policies.preferences.comparisons import Comparisons
 from nudgelab.policies.preferences.laplace import Posterior
 from nudgelab.policies.preferences.prior import Hyperparameters
 from nudgelab.policies.preferences.space import SLACK, Admissible, Ranges, Space, Values, in_context
-from nudgelab.policies.saving import load_state, save_state
+from nudgelab.policies.saving import StateFile, blaming
 from nudgelab.rt_core.arrays import Array
 from nudgelab.rt_core.assistance.likelihood import NOISE
 from nudgelab.rt_core.errors import InputError, suggestion
 
-KIND, STATE_FORMAT = "preferences", 1
+STATE = StateFile("preferences", 1)
 RESULTS = {"better": 1.0, "same": 0.0, "worse": -1.0}
 LEVELS = {"unacceptable": 0.0, "acceptable": 2.0, "good": 3.0}  # a 1 could be the bottom of a scale
 MOST_ANSWERS = 20_000
@@ -60,10 +61,7 @@ class PreferenceModel:
         tie_band: float | None = None,
         seed: int = 0,
     ) -> None:
-        if strategy not in strategies.STRATEGIES:
-            raise InputError(
-                f'There is no strategy "{strategy}". {suggestion(strategy, strategies.STRATEGIES)}'
-            )
+        known_name(strategy, strategies.STRATEGIES, "strategy")
         if strategy == "adaptive" and (lengths, scale, tie_band) != (None, None, None):
             raise InputError('"adaptive" learns its lengths, scale and tie band. To set them, use "ccpl".')
         self.space, self.strategy = Space(actions, contexts or {}, admissible), strategy
@@ -86,7 +84,7 @@ class PreferenceModel:
             "lengths": lengths and {name: float(length) for name, length in lengths.items()},
             "scale": scale and float(scale),
             "tie_band": tie_band and float(tie_band),
-            "seed": int(_setting("seed", seed, 0, 2**53) or 0),
+            "seed": checked_seed(seed),
         }
         self._rows, self._count = np.empty((64, POINTS + 2 * len(self.space.names))), 0
         self._suggested, self._learned_at = 0, -1
@@ -148,8 +146,7 @@ class PreferenceModel:
     ) -> dict[str, float]:
         """The next action to try, with its context: at first the minimum, and then within the largest step of
         `previous`, by default the last one that was answered about."""
-        if rule not in choosing.RULES:
-            raise InputError(f'There is no rule "{rule}". {suggestion(rule, choosing.RULES)}')
+        known_name(rule, choosing.RULES, "rule")
         space, where = self.space, self._context(context)
         last = (
             self.answers.latest_action() if previous is None else space.scaled(previous, space.action_names)
@@ -261,13 +258,13 @@ class PreferenceModel:
             "suggested": self._suggested,
         }
         listed = {} if space.listed is None else {"admissible": space.listed}
-        save_state(path, KIND, STATE_FORMAT, header, {"answers": self.answers.rows, **listed})
+        STATE.save(path, header, {"answers": self.answers.rows, **listed})
 
     @classmethod
     def load(cls, path: str | Path, **options: Any) -> Self:
         """`options` replace the stored ones."""
-        header, arrays = load_state(path, KIND, STATE_FORMAT)
-        try:
+        header, arrays = STATE.load(path)
+        with blaming(path, "is damaged, or does not fit the options" if options else "is damaged"):
             stored = {"strategy": header["strategy"], **header["settings"]}
             model = cls(header["actions"], header["contexts"], **stored | options)
             model._suggested = int(header["suggested"])
@@ -276,11 +273,8 @@ class PreferenceModel:
                 model.space.candidates = model.space.listed = (
                     arrays["admissible"].astype(float).reshape(-1, model.space.actions)
                 )
-        except (KeyError, TypeError, ValueError) as error:
-            fault = "is damaged, or does not fit the options" if options else "is damaged"
-            raise InputError(f"{path} {fault}: {error}") from None
-        if len(rows) > MOST_ANSWERS or not all(np.isfinite(each).all() for each in arrays.values()):
-            raise InputError(f"{path} is damaged.")
+            if len(rows) > MOST_ANSWERS:
+                raise ValueError(f"it has more than {MOST_ANSWERS:,} answers")
         model._rows, model._count = np.vstack([rows, model._rows]), len(rows)
         return model
 

@@ -1,17 +1,21 @@
 """The paper's two protocols, reconstruction and optimisation, in each of its six dimension settings."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
+from nudgelab.policies import experiment
+from nudgelab.policies.checks import known_name
 from nudgelab.policies.experiment import Outcome
 from nudgelab.policies.preferences import choosing
 from nudgelab.policies.preferences.laplace import one_thread
 from nudgelab.policies.preferences.model import PreferenceModel
 from nudgelab.policies.preferences.people import Person, lattice
 from nudgelab.policies.preferences.space import in_context
+from nudgelab.policies.preferences.strategies import STRATEGIES
 from nudgelab.rt_core.arrays import Array, numbered
-from nudgelab.rt_core.errors import InputError, suggestion
+from nudgelab.rt_core.errors import InputError
 
 BUDGETS = (5, 10, 15, 20, 30, 40, 50)
 CONTINUITIES = (0.0, 0.25, 0.5, 0.75, 1.0)
@@ -81,18 +85,23 @@ class _Study:
         return list(zip(means, self.person.utilities, strict=True))
 
 
-class Experiment:
+class Experiment(experiment.Experiment):
+    NAME, METHODS = "preferences", STRATEGIES
+
     def __init__(self, continuity: float, exposures: int, rule: str = "line") -> None:
         if not (0 <= continuity <= 1 and 2 <= exposures <= MOST_EXPOSURES):
             raise InputError(f"The continuity is from 0 to 1, and the exposures from 2 to {MOST_EXPOSURES}.")
-        if rule not in choosing.RULES:
-            raise InputError(f'There is no rule "{rule}". {suggestion(rule, choosing.RULES)}')
+        known_name(rule, choosing.RULES, "rule")
         self.continuity, self.rule = continuity, rule
         self.budgets = [*(each for each in BUDGETS if each < exposures), exposures]
 
-    def run(self, strategy: str, seed: int) -> Outcome:
+    @property
+    def settings(self) -> dict[str, Any]:
+        return {"gamma": self.continuity, "exposures": self.budgets[-1], "rule": self.rule}
+
+    def run(self, method: str, seed: int) -> Outcome:
         with one_thread():
-            scores = [self._scores(strategy, (a, c), seed) for a in ACTION_LEVELS for c in CONTEXT_LEVELS]
+            scores = [self._scores(method, (a, c), seed) for a in ACTION_LEVELS for c in CONTEXT_LEVELS]
         curves = dict(zip(("correlation", "utility"), np.mean(scores, axis=0).T, strict=True))
         return Outcome({name: float(curve[-1]) for name, curve in curves.items()}, curves)
 

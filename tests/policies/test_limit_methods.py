@@ -19,7 +19,7 @@ LINE = Space([(-1, 1)], [(-1, 1)], 1, 0.2)
 
 
 def errors(task, methods, person=None, interactions=None, seeds=6, **options):
-    experiment = Experiment(TASKS[task], person, interactions, **options)
+    experiment = Experiment(task, person, interactions, **options)
     rows = summary(compare(experiment.run, methods.split(), range(500, 500 + seeds)))
     return {
         row["method"] if row["metric"] == "error" else (row["method"], row["metric"]): row["mean"]

@@ -82,17 +82,15 @@ def test_a_feature_that_gives_nan_stops_the_arm(tmp_path):
         assert rig.state.mode == "stopped"
 
 
-@pytest.mark.parametrize(
-    "spoil", [lambda p: p * np.nan, lambda p: p[:, :4], lambda p: p + np.eye(8)[4] * 3, lambda p: p[:1]]
-)
-def test_the_core_refuses_a_bad_replan_and_keeps_its_plan(tmp_path, spoil):
+def test_the_core_refuses_a_bad_replan_and_keeps_its_plan(tmp_path):
     with rig_at_start(tmp_path) as rig:
         live = LiveCorrections(rig, TASK)
         live.start()
         live.attend(1.5)
         points, spacing = live.learner.points()
-        with pytest.raises(InputError):
-            rig.replan(spoil(points), spacing)
+        for spoiled in (points * np.nan, points[:, :4], points + np.eye(8)[4] * 3, points[:1]):
+            with pytest.raises(InputError):
+                rig.replan(spoiled, spacing)
         assert rig.wait().q[0] == pytest.approx(0.75, abs=0.01)
 
 

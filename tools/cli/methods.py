@@ -56,9 +56,12 @@ def simulate_limit(
         interactions: By default 100, or 40 for 1d and the study's tasks.
         new_person: Then go on as long with another person, as in the paper's appendix C.
     """
-    from nudgelab.tools.limit import simulate
+    from nudgelab.policies.limit.simulation import Experiment
+    from nudgelab.tools.experiments import run_experiments
+    from nudgelab.tools.limit.results import draw
 
-    simulate.simulate_limit(task, person, words(methods), interactions, batch, new_person=new_person)
+    experiment = Experiment(task, person, interactions, new_person=new_person)
+    run_experiments([experiment], words(methods), draw, batch)
 
 
 @fit.command(name="limit")
@@ -106,9 +109,11 @@ def simulate_corrections(
         person: noisy, optimal or off-topic.
         methods: Some of confident,one-at-a-time,all-at-once,deform,impedance. By default, all.
     """
-    from nudgelab.tools.corrections import simulate
+    from nudgelab.policies.corrections.simulation import Experiment
+    from nudgelab.tools.corrections.results import draw
+    from nudgelab.tools.experiments import run_experiments
 
-    simulate.simulate_corrections(task, person, words(methods), batch)
+    run_experiments([Experiment(task, person)], words(methods), draw, batch)
 
 
 @fit.command(name="corrections")
@@ -156,9 +161,12 @@ def simulate_preferences(
         rule: How trials are chosen for `utility`: line, as in the paper, or expected.
         methods: Some of adaptive,ccpl,independent,pooled. By default, all.
     """
-    from nudgelab.tools.preferences import simulate
+    from nudgelab.policies.preferences.simulation import CONTINUITIES, Experiment
+    from nudgelab.tools.experiments import run_experiments
+    from nudgelab.tools.preferences.results import draw
 
-    simulate.simulate_preferences(gamma, exposures, rule, words(methods), batch)
+    experiments = [Experiment(each, exposures, rule) for each in (CONTINUITIES if gamma is None else [gamma])]
+    run_experiments(experiments, words(methods), draw, batch)
 
 
 @fit.command(name="preferences")
@@ -206,14 +214,22 @@ def simulate_movements(
 
     Args:
         teacher: multimodal, or preference for one who gives preferences alone.
-        task: minigolf or hoops.
+        task: minigolf, hoops or coaster.
         methods: Some of informed,paper. By default, both.
         rounds: Of two movements each.
         leave_out: Also run the first method without each modality in turn.
     """
-    from nudgelab.tools.movements import simulate
+    from nudgelab.policies.movements.simulation import Experiment
+    from nudgelab.tools.experiments import run_experiments
+    from nudgelab.tools.movements.results import draw, real_people
 
-    simulate.simulate_movements(task, teacher, words(methods), rounds, batch, leave_out=leave_out)
+    experiment = Experiment(task, teacher, rounds, leave_out=leave_out)
+    run_experiments([experiment], words(methods), draw, batch)
+    if (study := real_people(experiment)) and not batch.json:
+        print(
+            "Our teacher is simulated. The study's real people, with the paper's method on its own course, "
+            f"made {study['hits']:g} hits, the first at movement {study['first_hit']:g}."
+        )
 
 
 @fit.command(name="movements")
@@ -267,11 +283,14 @@ def simulate_advice(
         pause: Seconds that adaptive stands still before it follows advice.
     """
     from nudgelab.policies.advice import Maze
+    from nudgelab.policies.advice.simulation import Experiment
     from nudgelab.policies.advice.teachers import Traits
-    from nudgelab.tools.advice import simulate
+    from nudgelab.tools.advice.results import draw
+    from nudgelab.tools.experiments import run_experiments
 
     traits, given = Traits(accuracy, attention, reaction, distrust), Maze.load(maze) if maze else None
-    simulate.simulate_advice(given, traits, words(methods), pause, batch, hazards=hazards)
+    experiment = Experiment(traits, given, hazards=hazards, pause=pause)
+    run_experiments([experiment], words(methods), draw, batch)
 
 
 @teach.command(name="advice")

@@ -5,15 +5,15 @@ from typing import ClassVar, Literal
 import numpy as np
 
 from nudgelab.bridge import InputError, RunError
-from nudgelab.policies.corrections import CorrectionLearner
 from nudgelab.policies.corrections.learner import METHODS as LEARNERS
-from nudgelab.policies.corrections.people import LOOK, Person
+from nudgelab.policies.corrections.people import LOOK, Person, knowing
 from nudgelab.policies.corrections.simulation import SAMPLES
 from nudgelab.policies.corrections.task import Laptop
 from nudgelab.rt_core.arrays import Array
 from nudgelab.rt_core.envelope import Envelope
 from nudgelab.rt_core.settings import Settings
 from nudgelab.tools.corrections import LiveCorrections, load_task
+from nudgelab.tools.corrections.simulated import push_as
 from nudgelab.tools.study.activities.base import Activity, Options, hand_line, required
 from nudgelab.tools.study.stage import PERSON, Stage
 
@@ -37,7 +37,7 @@ class Corrections(Activity):
         )
         if not options.wanted:
             raise InputError("`wanted` needs the weights that the participant is asked to teach.")
-        self._scorer = self._truth()
+        self._scorer = knowing(self._task, options.wanted, self._envelope)
         self._wanted_line = hand_line(self._envelope.arm, self._scorer.plan()["q"])
         things = (
             each for each in self._task.features if isinstance(each, Laptop) and each.label in options.wanted
@@ -78,7 +78,8 @@ class Corrections(Activity):
         """Returns the rig's rows of pushes."""
         rig, parts, since, person = stage.rig, [], stage.rig.state.tick, None
         if stage.simulated:
-            person = Person("noisy", truth := self._truth(), stage.random(PERSON, stage.index))
+            truth = knowing(self._task, self.options.wanted, self._envelope)
+            person = Person("noisy", truth, stage.random(PERSON, stage.index))
         stage.look()
         end = stage.now + stage.study.phases.limit
         while (before := stage.state).busy and stage.now < end:
@@ -94,19 +95,8 @@ class Corrections(Activity):
             stage.look(passing=not live)
             rows, since = rig.pushes(since)
             parts.append(rows)
-            if person and (state := stage.state).plan_t is not None:
-                wrench = person.act(
-                    state.plan_t, state.q_ref, (state.q_ref - before.q_ref) / (state.t - before.t)
-                )
-                rig.simulation.push(
-                    {"t": [0, 2 * LOOK], "tau": np.tile(wrench @ truth.envelope.arm.jacobian, (2, 1))}
-                )
+            if person:
+                push_as(person, rig, before, stage.state)
         if stage.state.busy:
             raise RunError("The arm did not finish its motion within the trial's limit.")
         return np.vstack(parts)
-
-    def _truth(self) -> CorrectionLearner:
-        truth = CorrectionLearner(self._task, envelope=self._envelope)
-        truth.set_weights(self.options.wanted)
-        truth.plan()
-        return truth

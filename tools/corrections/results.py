@@ -1,4 +1,4 @@
-"""`nudgelab simulate corrections`."""
+"""The figure of `nudgelab simulate corrections`."""
 
 from collections.abc import Sequence
 
@@ -8,14 +8,14 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Circle
 
 from nudgelab.policies.corrections.learner import METHODS as LEARNERS
-from nudgelab.policies.corrections.simulation import METHODS, SAMPLES, Experiment
+from nudgelab.policies.corrections.people import knowing
+from nudgelab.policies.corrections.simulation import SAMPLES, Experiment
 from nudgelab.policies.corrections.task import Cup, Laptop
-from nudgelab.policies.experiment import Results, chosen_methods
+from nudgelab.policies.experiment import Results
 from nudgelab.rt_core.arm.arm import Arm
 from nudgelab.rt_core.arrays import Array
-from nudgelab.tools.batch import Batch
-from nudgelab.tools.experiments import draw_bars, run_experiment
 from nudgelab.tools.figures import GREY, PALETTE, new_figure
+from nudgelab.tools.result_figures import draw_bars, legend_below
 
 _BARS = {"cost": "true cost", "effort": "effort (N m s)", "interaction_time": "interaction time (s)"}
 
@@ -29,11 +29,13 @@ def _draw_path(panels: Sequence[Axes], arm: Arm, q: Array, t: Array, **style: ob
         panel.plot(x, y, **style)  # type: ignore[arg-type]
 
 
-def _draw(experiment: Experiment, results: Results, title: str) -> Figure:
+def draw(found: dict[Experiment, Results]) -> Figure:
+    ((experiment, results),) = found.items()
     figure, panels = new_figure(3, 3, (13, 10))
-    truth, task, t = experiment.truth(), experiment.task, np.linspace(0, experiment.task.duration, SAMPLES)
+    task, truth = experiment.task, knowing(experiment.task, experiment.true_weights)
+    t = np.linspace(0, task.duration, SAMPLES)
     for method, outcomes in results.items():
-        colour = PALETTE[METHODS.index(method)]
+        colour = PALETTE[experiment.METHODS.index(method)]
         _draw_path(panels[:3], truth.envelope.arm, outcomes[0].curves["q"], t, color=colour, label=method)
         weights = np.mean([outcome.curves["weights"] for outcome in outcomes], axis=0)
         for panel, weight in zip(panels[3:6], weights.T if method in LEARNERS else (), strict=False):
@@ -50,10 +52,10 @@ def _draw(experiment: Experiment, results: Results, title: str) -> Figure:
     )
     for laptop in (feature for feature in task.features if isinstance(feature, Laptop)):
         panels[0].add_patch(Circle(laptop.centre[::-1], laptop.radius, color=GREY, alpha=0.15))
-    panels[0].set(title="From above, with the laptop's zone", xlabel="y (m)", ylabel="x (m)")
+    panels[0].set(title="The first seed from above, with the laptop's zone", xlabel="y (m)", ylabel="x (m)")
     panels[0].set_aspect("equal", adjustable="datalim")
-    panels[1].set(title="Height", xlabel="plan time (s)", ylabel="m")
-    panels[2].set(title="Tilt of the cup", xlabel="plan time (s)", ylabel="degrees")
+    panels[1].set(title="Its height", xlabel="plan time (s)", ylabel="m")
+    panels[2].set(title="Its tilt of the cup", xlabel="plan time (s)", ylabel="degrees")
     for panel, feature in zip(panels[3:6], task.features, strict=True):
         panel.axhline(truth.weights[feature.label], color="black", linestyle="--")
         panel.set(
@@ -62,21 +64,7 @@ def _draw(experiment: Experiment, results: Results, title: str) -> Figure:
             ylim=(-0.03 * feature.largest, feature.largest),
         )
     for panel, (metric, label) in zip(panels[6:], _BARS.items(), strict=True):
-        draw_bars(panel, results, metric, METHODS)
+        draw_bars(panel, results, metric, experiment.METHODS)
         panel.set_xlabel(label)
-    figure.legend(handles=panels[0].lines, loc="outside lower center", ncols=len(results) + 1, frameon=False)
-    figure.suptitle(f"{title}. Paths are of the first seed; the rest are means.")
+    legend_below(figure, panels[0])
     return figure
-
-
-def simulate_corrections(task: str, person: str, methods: Sequence[str], batch: Batch) -> None:
-    experiment = Experiment(task.lower(), person.lower())
-    title = f'{task}, simulated "{person}" person, {batch.seeds} seeds'
-    case = {"task": task, "person": person}, experiment.run
-    run_experiment(
-        "corrections",
-        [case],
-        chosen_methods(methods, METHODS),
-        lambda results: _draw(experiment, results, title),
-        batch,
-    )
