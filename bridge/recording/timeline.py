@@ -1,12 +1,15 @@
 """What a recording's events and readings say about each moment of it."""
 
 import math
+from array import array
+from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
+from nudgelab.bridge.recording.layout import READINGS
 from nudgelab.bridge.recording.reader import Recording
 from nudgelab.rt_core.arrays import Array, numbered
 
@@ -46,11 +49,12 @@ def _latest(times: Array, values: Array, t: Array) -> Array:
 
 def measured_pressures(recording: Recording) -> dict[str, Callable[[Array], Array]]:
     """For each sensor, its newest reading as a function of time."""
-    samples: dict[str, list[tuple[float, float]]] = {}
-    for readings in recording.readings() if recording.rig["boards"] else ():
+    samples: dict[str, array[float]] = defaultdict(lambda: array("d"))
+    for readings in recording.messages(READINGS):
         for name, pressure in readings["pressures"].items():
-            samples.setdefault(name, []).append((readings["t"], pressure))
-    return {name: partial(_latest, *np.array(sorted(pairs)).T) for name, pairs in samples.items()}
+            samples[name].extend((readings["t"], math.nan if pressure is None else pressure))
+    pairs = {name: np.reshape(each, (-1, 2)) for name, each in samples.items()}
+    return {name: partial(_latest, *each[each[:, 0].argsort()].T.copy()) for name, each in pairs.items()}
 
 
 def interaction_columns(recording: Recording) -> dict[str, Callable[[Array], Array]]:
