@@ -5,11 +5,13 @@ import pandas as pd
 import pingouin
 import pytest
 import scikit_posthocs
+from scipy import stats
 from statsmodels.formula.api import ols
 from statsmodels.stats.anova import anova_lm
+from statsmodels.stats.multitest import multipletests
 
 from nudgelab.tools.cli import main
-from nudgelab.tools.report.statistics import anova, cliffs_delta, conover, cronbach_alpha
+from nudgelab.tools.report.statistics import anova, cliffs_delta, conover, cronbach_alpha, holm, spearman
 from nudgelab.tools.study.store import Store
 from studying import shortened
 from support import ROOT
@@ -51,6 +53,19 @@ def test_conover_alpha_and_cliffs_delta_agree_with_other_sources():
         assert p == pytest.approx(theirs[a, b])
     assert cronbach_alpha(VALUES) == pytest.approx(pingouin.cronbach_alpha(pd.DataFrame(VALUES))[0])
     assert cliffs_delta(tied[:, 0], tied[:7, 3]) == pytest.approx(np.sign(tied[:, :1] - tied[:7, 3]).mean())
+
+
+def test_holms_correction_agrees_with_statsmodels_and_leaves_an_undefined_test_so():
+    p = [0.04, 0.001, np.nan, 0.3, 0.011, 0.012, 0.7]
+    theirs = multipletests(np.nan_to_num(p, nan=1), method="holm")[1]
+    np.testing.assert_allclose(holm(p), np.where(np.isnan(p), np.nan, theirs))
+
+
+def test_a_few_participants_who_all_agree_get_exact_p_values():
+    assert spearman(np.arange(4), np.arange(4) ** 2) == pytest.approx((1, 2 / 24))
+    assert spearman(*VALUES.T[:2]) == pytest.approx(tuple(stats.spearmanr(*VALUES.T[:2])))
+    with np.errstate(divide="ignore"):
+        assert [p for *_, p in conover(np.tile([1.0, 2, 3], (4, 1)))] == [stats.binomtest(4, 4).pvalue] * 3
 
 
 def table(folder, name):

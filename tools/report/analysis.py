@@ -8,12 +8,20 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import stats
-from statsmodels.regression.linear_model import OLS
-from statsmodels.stats.multitest import multipletests
 
 from nudgelab.rt_core.arrays import Array
 from nudgelab.tools.report.results import Results, Row
-from nudgelab.tools.report.statistics import ROUNDING, anova, cliffs_delta, conover, cronbach_alpha, interval
+from nudgelab.tools.report.statistics import (
+    ROUNDING,
+    anova,
+    cliffs_delta,
+    conover,
+    cronbach_alpha,
+    holm,
+    interval,
+    spearman,
+    trend,
+)
 from nudgelab.tools.study.file import Condition, Factor, Study
 
 FEWEST = 3  # participants, or of a group two
@@ -110,14 +118,13 @@ def _size(name: str, value: float, bounds: tuple[float, float] = (np.nan, np.nan
 
 
 def _with_holm(rows: list[Row]) -> list[Row]:
-    corrected = multipletests([np.nan_to_num(row["p"], nan=1) for row in rows], method="holm")[1]
-    return [row | {"p": float(p) + 0 * row["p"]} for row, p in zip(rows, corrected, strict=True)]
+    return [row | {"p": float(p)} for row, p in zip(rows, holm([row["p"] for row in rows]), strict=True)]
 
 
 def _paired(factor: Factor, samples: Sequence[Array]) -> Iterator[Row]:
     levels = factor.levels
     if len(samples) == 2:
-        effect, gaps, t = f"{levels[0]} less {levels[1]}", samples[0] - samples[1], stats.ttest_rel(*samples)
+        effect, gaps, t = f"{levels[0]} minus {levels[1]}", samples[0] - samples[1], stats.ttest_rel(*samples)
         if np.ptp(gaps) <= ROUNDING * abs(samples[0]).max():
             t = stats.ttest_rel([np.nan], [np.nan])
         yield _row(
@@ -135,8 +142,8 @@ def _paired(factor: Factor, samples: Sequence[Array]) -> Iterator[Row]:
     yield from _with_holm(
         [
             _row(
-                f"{levels[a]} less {levels[b]}",
-                "Conover, Holm",
+                f"{levels[a]} minus {levels[b]}",
+                "sign test, Holm" if np.isinf(t) else "Conover, Holm",
                 t,
                 p,
                 **_size("mean difference", (gaps := samples[a] - samples[b]).mean(), interval([gaps])),
@@ -154,7 +161,7 @@ def _unpaired(factor: Factor, samples: Sequence[Array]) -> Iterator[Row]:
     yield from _with_holm(
         [
             _row(
-                f"{first} less {second}",
+                f"{first} minus {second}",
                 "Wilcoxon rank-sum" + ", Holm" * many,
                 *stats.mannwhitneyu(a, b),
                 **_size("Cliff's delta", cliffs_delta(a, b), interval([a, b], cliffs_delta)),
@@ -166,25 +173,10 @@ def _unpaired(factor: Factor, samples: Sequence[Array]) -> Iterator[Row]:
 
 def _order(measure: Measure) -> Iterator[Row]:
     """A trend over the blocks, beside the participants and the conditions."""
-    people, cells = measure.values.shape
-    design = np.column_stack(
-        [
-            measure.blocks.ravel(),
-            np.repeat(np.eye(people), cells, axis=0),
-            np.tile(np.eye(cells)[:, 1:], (people, 1)),
-        ]
-    )
-    if len(design) > np.linalg.matrix_rank(design) == design.shape[1]:
-        fit = OLS(measure.values.ravel(), design).fit()
-        if fit.ssr <= ROUNDING**2 * (measure.values**2).sum():
-            return
+    if found := trend(measure.values, measure.blocks):
+        slope, f, df = found
         yield _row(
-            "order",
-            "ANOVA",
-            fit.tvalues[0] ** 2,
-            fit.pvalues[0],
-            df=f"1, {fit.df_resid:g}",
-            **_size("change a block", fit.params[0]),
+            "order", "ANOVA", f, stats.f.sf(f, 1, df), df=f"1, {df}", **_size("change per block", slope)
         )
 
 
@@ -248,7 +240,7 @@ def correlations(measures: Sequence[Measure]) -> list[Row]:
     for measure, other in zip(measures[1:], means[1:], strict=True):
         pairs = np.array([(value, other[who]) for who, value in means[0].items() if who in other])
         if len(pairs) >= FEWEST and np.ptp(pairs, axis=0).all():
-            rho, p = map(float, stats.spearmanr(*pairs.T))
+            rho, p = spearman(*pairs.T)
             rows.append(
                 {
                     "measure": measures[0].name,

@@ -2,13 +2,12 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from html import escape
 from pathlib import Path
-from typing import Any
 
 from nudgelab.rt_core.errors import InputError
-from nudgelab.rt_core.files import replacing
+from nudgelab.tools.pages import table, write_page
 from nudgelab.tools.report.analysis import FEWEST, Measure, correlations, measures_of, reliabilities, tests_of
 from nudgelab.tools.report.figures import draw_measure
 from nudgelab.tools.report.results import Results, Row, load_results, write_table
@@ -23,31 +22,12 @@ METHOD = (
 )
 
 
-def _text(name: str, value: Any) -> str:
-    if not isinstance(value, float):
-        return "" if value is None else str(value)
-    return (
-        ""
-        if math.isnan(value)
-        else "< 0.001"
-        if name == "p" and value < 0.001
-        else f"{value:.0f}"
-        if abs(value) >= 1000
-        else f"{value:.3g}"
-    )
-
-
 def _warning(text: str) -> str:
     return f'<p class="warning">{escape(text)}</p>'
 
 
-def _table(rows: Sequence[Row], *left_out: str) -> str:
-    names = [name for name in dict.fromkeys(name for row in rows for name in row) if name not in left_out]
-    head = "".join(f"<th>{escape(name.replace('_', ' '))}</th>" for name in names)
-    body = (
-        "".join(f'<td dir="auto">{escape(_text(name, row.get(name)))}</td>' for name in names) for row in rows
-    )
-    return f"<table><tr>{head}</tr>{''.join(f'<tr>{row}</tr>' for row in body)}</table>" * bool(rows)
+def _title(measure: Measure) -> str:
+    return escape(measure.name.replace("_", " "))
 
 
 def _summary(results: Results, measure: Measure) -> Iterator[Row]:
@@ -89,8 +69,8 @@ def _opening(results: Results, simulated: bool) -> Iterator[str]:
     yield "<h2>Missing and voided data</h2>"
     if unfinished := [row for row in results.participants if row["status"] != "complete"]:
         yield "<p>These participants are in the tables of trials and answers, but in no test.</p>"
-        yield _table(unfinished, "simulated")
-    yield _table(results.voided, "simulated") or "<p>No trial or questionnaire was voided or skipped.</p>"
+        yield table(unfinished, "simulated")
+    yield table(results.voided, "simulated") or "<p>No trial or questionnaire was voided or skipped.</p>"
 
 
 def write_report(folder: Path, out: Path | None) -> None:
@@ -98,12 +78,17 @@ def write_report(folder: Path, out: Path | None) -> None:
     if page.suffix.lower() not in (".html", ".htm"):
         raise InputError("--out names the page, such as report.html. The tables go into the study's folder.")
     simulated, measures = any(row["simulated"] for row in results.participants), measures_of(results)
-    parts, means, tests = list(_opening(results, simulated)), [], []
+    links = (f'<a href="#m{number}">{_title(each)}</a>' for number, each in enumerate(measures, 1))
+    parts, means, tests = (
+        [*_opening(results, simulated), f"<h2>Measures</h2><p>{' · '.join(links)}</p>"],
+        [],
+        [],
+    )
     with progress_bar("Reporting", len(measures)) as report:
         for done, measure in enumerate(measures, 1):
             means += (summary := list(_summary(results, measure)))
             tests += (found := tests_of(results.study, measure))
-            parts.append(f"<h2>{escape(measure.name.replace('_', ' '))}</h2>")
+            parts.append(f'<h2 id="m{done}">{_title(measure)}</h2>')
             if measure.missing:
                 parts.append(
                     _warning(
@@ -112,10 +97,10 @@ def write_report(folder: Path, out: Path | None) -> None:
                 )
             parts += [
                 draw_measure(results.study, measure, simulated=simulated) if measure.people else "",
-                _table(summary, "measure", "unit"),
+                table(summary, "measure", "unit"),
             ]
             parts.append(
-                _table(found, "measure", "n")
+                table(found, "measure", "n")
                 or f"<p>No test: it takes {FEWEST} participants, and values that vary.</p>"
             )
             report(done)
@@ -126,7 +111,7 @@ def write_report(folder: Path, out: Path | None) -> None:
         ("Correlations", related),
         ("Answers in words", said),
     ):
-        parts.append(f"<h2>{title}</h2>{_table(rows, 'simulated', 'item', 'block')}" * bool(rows))
+        parts.append(f"<h2>{title}</h2>{table(rows, 'simulated', 'item', 'block')}" * bool(rows))
     tables = {
         name: getattr(results, name) for name in ("participants", "trials", "responses", "scores", "voided")
     }
@@ -137,12 +122,7 @@ def write_report(folder: Path, out: Path | None) -> None:
         write_table(
             folder / "tables" / f"{name}.csv", [row | {"simulated": simulated} for row in rows], units
         )
-    title = escape("Simulated: " * simulated + results.study.title)
-    head = f'<!doctype html><html lang="en"><meta charset="utf-8"><title>{title}</title>'
-    with replacing(page) as file:
-        file.write(
-            f"{head}<style>{Path(__file__).with_suffix('.css').read_text()}</style>{''.join(parts)}</html>".encode()
-        )
+    write_page(page, "Simulated: " * simulated + results.study.title, parts)
     print(
         f"Wrote {page}, and the tables to {folder / 'tables'}."
         + " The participants are simulated." * simulated

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -146,11 +147,13 @@ def _add_answers(results: Results, where: Row, entry: Entry, questionnaire: Ques
 
 def _inert(cell: Any) -> Any:
     """A spreadsheet would run text that starts like a formula."""
+    if isinstance(cell, float) and math.isnan(cell):
+        return None
     return f"'{cell}" if isinstance(cell, str) and cell.lstrip(" ").startswith(_FORMULA_STARTS) else cell
 
 
 def write_table(path: Path, rows: list[Row], units: dict[str, str]) -> None:
-    names, text = list(dict.fromkeys(name for row in rows for name in row)), io.StringIO()
+    names, text = list(dict.fromkeys(name for row in rows for name in row)) or ["simulated"], io.StringIO()
     writer = csv.writer(text)
     writer.writerow(_inert(f"{name} ({units[name]})" if units.get(name) else name) for name in names)
     writer.writerows([_inert(row.get(name)) for name in names] for row in rows)

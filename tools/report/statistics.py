@@ -1,4 +1,4 @@
-"""The statistics that SciPy and statsmodels lack. Rows are participants."""
+"""The statistics that SciPy lacks. Rows are participants."""
 
 import itertools
 from collections.abc import Callable, Iterator, Sequence
@@ -10,6 +10,7 @@ from scipy import linalg, stats
 from nudgelab.rt_core.arrays import Array
 
 RESAMPLES = 2000
+MOST_PERMUTED = 8  # participants
 ROUNDING = 1e-7  # of the values; a smaller error term is no variation, and gives no test
 
 
@@ -49,13 +50,45 @@ def interval(samples: Sequence[Array], statistic: Callable[..., Any] = np.mean) 
 
 
 def conover(values: Array) -> Iterator[tuple[int, int, float, float]]:
-    """After Friedman's test: each pair of columns, with its t and uncorrected p (Conover, 1999)."""
+    """After Friedman's test: each pair of columns, with its t and uncorrected p (Conover, 1999).
+
+    Where everyone ranks alike, t is infinite, and p is the sign test's.
+    """
     (people, levels), ranks = values.shape, stats.rankdata(values, axis=1)
     sums, df = ranks.sum(axis=0), (people - 1) * (levels - 1)
     error = np.sqrt(2 * (people * (ranks * ranks).sum() - sums @ sums) / df)
     for a, b in itertools.combinations(range(levels), 2):
         t = float((sums[a] - sums[b]) / error)
-        yield a, b, t, float(2 * stats.t.sf(abs(t), df))
+        yield a, b, t, 2 * float(0.5**people if np.isinf(t) else stats.t.sf(abs(t), df))
+
+
+def spearman(x: Array, y: Array) -> tuple[float, float]:
+    """Rho and p, which is exact for the few participants that the t approximation would flatter."""
+    exact = stats.PermutationMethod(np.inf) if len(x) <= MOST_PERMUTED else None
+    rho, p = stats.pearsonr(stats.rankdata(x), stats.rankdata(y), method=exact)
+    return float(rho), float(p)
+
+
+def holm(p: Sequence[float]) -> Array:
+    """An undefined test counts in the family, and stays undefined."""
+    order, corrected = np.argsort(p), np.empty(len(p))
+    corrected[order] = np.maximum.accumulate(np.take(p, order) * np.arange(len(p), 0, -1))
+    return np.minimum(corrected, 1)
+
+
+def trend(values: Array, covariate: Array) -> tuple[float, float, int] | None:
+    """Its slope beside the effects of rows and columns, F, and the error's degrees of freedom."""
+    y, x = (
+        each - each.mean(axis=0) - each.mean(axis=1, keepdims=True) + each.mean()
+        for each in (values, covariate)
+    )
+    df, spread = (len(y) - 1) * (y.shape[1] - 1) - 1, (x * x).sum()
+    if df < 1 or spread <= ROUNDING**2 * (covariate * covariate).sum():
+        return None
+    slope = float((x * y).sum() / spread)
+    if (error := ((y - slope * x) ** 2).sum()) <= ROUNDING**2 * (values * values).sum():
+        return None
+    return slope, float(slope**2 * spread * df / error), df
 
 
 def _subsets(count: int) -> list[tuple[int, ...]]:
