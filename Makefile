@@ -15,6 +15,7 @@ demo: install
 
 # The kernels are compiled first, both ways at once, so that the test workers do not each compile them.
 test:
+	$(if $(AS_ROOT),$(MAKE) system-packages)
 	$(MAKE) --jobs=3 lint system-packages build/franka-sim/installed
 	NUMBA_BOUNDSCHECK=1 $(BIN)/python tests/compile_kernels.py & $(BIN)/python tests/compile_kernels.py && wait $$!
 	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -n 2 tests/rt_core tests/policies tests/bridge/test_franka.py -m "not slow"
@@ -37,7 +38,7 @@ firmware: install system-packages
 
 system-packages:
 	dpkg --status $(DEBIAN) >/dev/null 2>&1 || \
-		{ $(AS_ROOT) apt-get update && $(AS_ROOT) apt-get install --yes --no-install-recommends $(DEBIAN); }
+		{ echo "Installing Debian's packages, which needs root."; $(AS_ROOT) apt-get update && $(AS_ROOT) apt-get install --yes --no-install-recommends $(DEBIAN); }
 
 pin: .venv/dev-installed
 	$(BIN)/pip freeze --exclude-editable --exclude torch > constraints.txt
@@ -56,6 +57,7 @@ $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 
 .venv/installed: pyproject.toml constraints.txt | $(BIN)/pip
+	@echo "Installing into .venv, which takes a minute or two."
 	$(PIP) --editable .
 	touch $@
 

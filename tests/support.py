@@ -1,6 +1,7 @@
 """What several test files share."""
 
 import fcntl
+import os
 import tempfile
 import textwrap
 import time
@@ -182,7 +183,7 @@ def franka_lab(model="fr3", franka=(), robot=(), **sections):
 @contextmanager
 def franka_port():
     """libfranka connects only to port 1337, so the tests that need it take turns."""
-    with Path(tempfile.gettempdir(), "nudgelab-tests-1337.lock").open("w") as lock:
+    with Path(tempfile.gettempdir(), f"nudgelab-tests-1337-{os.getuid()}.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         yield
 

@@ -23,7 +23,10 @@ def main(arguments: list[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("Interrupted.", file=sys.stderr)
         return FAILED
-    except (InputError, RunError, OSError) as error:
+    except OSError as error:
+        print(f"{error.filename}: {error.strerror}." if error.filename else error, file=sys.stderr)
+        return BAD_INPUT
+    except (InputError, RunError) as error:
         print(error, file=sys.stderr)
         return FAILED if isinstance(error, RunError) else BAD_INPUT
     return DONE

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from cyclopts import App, Parameter
+from cyclopts import App, Group, Parameter
 
 from nudgelab.rt_core.errors import InputError
 
@@ -14,13 +14,19 @@ app = App(
     result_action="return_value",
     suppress_keyboard_interrupt=False,
 )
-train = App(name="train", help="Train a policy offline.")
+RUN, LEARN, STUDY, RECORD, SET_UP = map(
+    Group.create_ordered, ("Running", "Learning", "Studies", "Recordings", "Setting up a lab")
+)
+
+train = App(name="train", group=LEARN, help="Train a policy offline.")
 app.command(train)
-simulate = App(name="simulate", help="Run a simulated robot, or a method against simulated people.")
+simulate = App(
+    name="simulate", group=LEARN, help="Run a simulated robot, or a method against simulated people."
+)
 app.command(simulate)
-fit = App(name="fit", help="Learn from your own recorded data.")
+fit = App(name="fit", group=LEARN, help="Learn from your own recorded data.")
 app.command(fit)
-teach = App(name="teach", help="Teach an agent yourself.")
+teach = App(name="teach", group=LEARN, help="Teach an agent yourself.")
 app.command(teach)
 
 Numbers = Annotated[str | None, Parameter(allow_leading_hyphen=True)]
