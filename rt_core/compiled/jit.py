@@ -4,8 +4,10 @@ Kernels are built without Numba's runtime, so one that allocates does not compil
 """
 
 import hashlib
+import os
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -31,16 +33,24 @@ def build_hash(package: str) -> str:
     return digest.hexdigest()[:16]
 
 
-def _cache_folder(package: str) -> str:
-    """Numba checks only a kernel's own file, and would keep running an edited callee's old code."""
-    return str(cache_home() / build_hash(package))
+@cache
+def _can_cache() -> bool:
+    """Otherwise Numba would cache beside the sources, where the hash has no say."""
+    with suppress(OSError):
+        cache_home().mkdir(parents=True, exist_ok=True)
+    if not (writable := os.access(cache_home(), os.W_OK)):
+        print(
+            f"{cache_home()} cannot be written, so every start compiles. Set XDG_CACHE_HOME.", file=sys.stderr
+        )
+    return writable
 
 
 def _compile_cached(function: Function, *, nogil: bool) -> Function:
+    """Numba checks only a kernel's own file, and would keep running an edited callee's old code."""
     users_folder = numba.config.CACHE_DIR
-    numba.config.CACHE_DIR = _cache_folder(".".join(function.__module__.split(".")[:2]))
+    numba.config.CACHE_DIR = str(cache_home() / build_hash(".".join(function.__module__.split(".")[:2])))
     try:
-        compile_ = numba.njit(cache=True, nogil=nogil, no_cfunc_wrapper=True, **OPTIONS)
+        compile_ = numba.njit(cache=_can_cache(), nogil=nogil, no_cfunc_wrapper=True, **OPTIONS)
         return cast("Function", compile_(function))
     finally:
         numba.config.CACHE_DIR = users_folder
