@@ -74,7 +74,9 @@ def new_network(
 
 
 def new_pass(network: Network, columns: int) -> Pass:
-    return Pass(*(singles(sum(map(padded, network.sizes)), columns) for _ in range(2)))
+    """Long rows get an odd number of cache lines, or a column's values would crowd into few cache sets."""
+    width = columns + LANES * (columns > COLUMNS)
+    return Pass(*(singles(sum(map(padded, network.sizes)), width) for _ in range(2)))
 
 
 def layers(network: Network, row: int = WEIGHTS) -> list[tuple[Singles, Singles]]:
@@ -115,29 +117,41 @@ def _plus(sums: Four, factor: Lanes, terms: Any) -> Four:
 
 
 @inline
-def _store_four(matrix: Singles, row: int, column: int, values: Four) -> None:
+def _store_four(matrix: Singles, row: int, column: int, values: Four, least: float) -> None:
     for offset in range(4):
-        store_in(matrix, row + offset, column, values[offset])
+        store_in(matrix, row + offset, column, maximum(values[offset], least))
 
 
 @step
 def _combine(
     weights: Singles,
-    per_target: int,
-    per_source: int,
+    strides: tuple[int, int],
+    biases: Singles,
+    least: float,
     sources: Singles,
     targets: Singles,
     start: int,
     stop: int,
 ) -> None:
-    """Add to each row of `targets` a weighted sum of the rows of `sources`, a tile at a time."""
-    apart = np.uint64(per_target)  # unsigned, which spares each index the test for counting from the end
+    """Each row of `targets` becomes its bias, if any, plus a weighted sum of `sources`, and at least `least`.
+
+    `strides` lead from a weight to that of the next target, and of the next source.
+    """
+    apart = np.uint64(strides[0])  # unsigned, which spares each index the test for counting from the end
+    zero = filled(_ZERO)
     for left in range(start, stop, COLUMNS):
         second, third, right = left + LANES, left + 2 * LANES, left + 3 * LANES
         for row in range(0, len(targets), 4):
-            a, b = _four(targets, row, left), _four(targets, row, second)
-            c, d = _four(targets, row, third), _four(targets, row, right)
-            at = np.uint64(row * per_target)
+            a = zero, zero, zero, zero
+            if len(biases):
+                a = (
+                    filled(biases[row]),
+                    filled(biases[row + 1]),
+                    filled(biases[row + 2]),
+                    filled(biases[row + 3]),
+                )
+            b = c = d = a
+            at = np.uint64(row * strides[0])
             for source in range(len(sources)):
                 middle = at + apart + apart
                 factors = weights[at], weights[at + apart], weights[middle], weights[middle + apart]
@@ -149,16 +163,16 @@ def _combine(
                     _plus(c, load(sources, source, third), factors),
                     _plus(d, load(sources, source, right), factors),
                 )
-                at += np.uint64(per_source)
-            _store_four(targets, row, left, a)
-            _store_four(targets, row, second, b)
-            _store_four(targets, row, third, c)
-            _store_four(targets, row, right, d)
+                at += np.uint64(strides[1])
+            _store_four(targets, row, left, a, least)
+            _store_four(targets, row, second, b, least)
+            _store_four(targets, row, third, c, least)
+            _store_four(targets, row, right, d, least)
 
 
 @step
 def _squash(kind: int, values: Singles, slopes: Singles, start: int, stop: int) -> None:
-    for column in range(start, stop if kind != Squash.NONE else start, LANES):
+    for column in range(start, stop, LANES):
         squares = filled(_ZERO)
         for unit in range(len(values) if kind == Squash.BALL else 0):
             squares += load(values, unit, column) * load(values, unit, column)
@@ -167,8 +181,6 @@ def _squash(kind: int, values: Singles, slopes: Singles, start: int, stop: int) 
             value = load(values, unit, column)
             if kind == Squash.TANH:
                 value = tanh(value)
-            elif kind == Squash.RELU:
-                value = maximum(value, 0.0)
             else:
                 value = clip(value, -1.0, 1.0) if kind == Squash.CLIP else value * shrink
             store_in(values, unit, column, value)
@@ -207,13 +219,11 @@ def forward(network: Network, run: Pass, start: int, stop: int) -> None:
     for layer in range(len(network.sizes) - 1):
         inputs, outputs = padded(network.sizes[layer]), padded(network.sizes[layer + 1])
         targets = values[row + inputs : row + inputs + outputs]
-        for unit in range(outputs):
-            for column in range(start, stop, LANES):
-                store_in(targets, unit, column, filled(weights[at + unit]))
-        _combine(
-            weights[at + outputs :], inputs, 1, values[row : row + network.sizes[layer]], targets, start, stop
-        )
-        _squash(_kind(network, layer), targets[: network.sizes[layer + 1]], run.slopes, start, stop)
+        kind, sources = _kind(network, layer), values[row : row + network.sizes[layer]]
+        least = 0.0 if kind == Squash.RELU else -np.inf
+        _combine(weights[at + outputs :], (inputs, 1), weights[at:], least, sources, targets, start, stop)
+        if kind != Squash.NONE and kind != Squash.RELU:
+            _squash(kind, targets[: network.sizes[layer + 1]], run.slopes, start, stop)
         row, at = row + inputs, at + outputs * (inputs + 1)
 
 
@@ -228,10 +238,9 @@ def backward(network: Network, run: Pass, start: int, stop: int) -> None:
         at -= padded(units) * (inputs + 1)
         sources, targets = run.slopes[row : row + units], run.slopes[row - inputs : row]
         _unsquash(_kind(network, layer), run.values[row : row + units], sources, run.slopes, start, stop)
-        for unit in range(inputs):
-            for column in range(start, stop, LANES):
-                store_in(targets, unit, column, filled(_ZERO))
-        _combine(weights[at + padded(units) :], 1, inputs, sources, targets, start, stop)
+        _combine(
+            weights[at + padded(units) :], (1, inputs), weights[:0], -np.inf, sources, targets, start, stop
+        )
         row -= inputs
 
 
