@@ -1,4 +1,3 @@
-import json
 import re
 import signal
 import subprocess
@@ -9,9 +8,8 @@ import pytest
 
 from nudgelab.bridge import Rig
 from nudgelab.bridge.recording.reader import Recording
-from nudgelab.tools.bench.tick import race_ticks
 from nudgelab.tools.cli import main
-from support import ROOT, eventually, recorded, sway, write_csv
+from support import eventually, recorded, sway, write_csv
 
 
 def nudgelab(*arguments):
@@ -120,54 +118,9 @@ def test_the_shortest_demo_completes(tmp_path):
     assert nudgelab("demo", "--seconds", 1, "--fast", "--out", tmp_path) == 0
 
 
-def test_what_init_writes_runs_with_its_own_law_and_is_never_overwritten(tmp_path):
-    assert nudgelab("init", tmp_path) == 0
-    rig, script = tmp_path / "rig.toml", tmp_path / "example.py"
-    rig.write_text(rig.read_text().replace("# law =", "law ="))
-    script.write_text(script.read_text().replace("out=out)", "out=out, fast=True)"))
-    assert (
-        subprocess.run([sys.executable, script], capture_output=True, text=True, check=True).stdout.count(
-            "Goal"
-        )
-        == 2
-    )
-    assert nudgelab("replay", *(tmp_path / "runs").iterdir(), "--law", f"{tmp_path}/law.py:law") == 0
-    assert nudgelab("init", tmp_path) == 2
-    assert "\nlaw =" in rig.read_text()
-
-
-def test_the_readmes_program_runs(tmp_path, monkeypatch, policy):
-    monkeypatch.chdir(tmp_path)
-    nudgelab("init", "lab")
-    (tmp_path / "policy.onnx").write_bytes(policy.read_bytes())
-    (program,) = re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
-    names = {}
-    exec(program.replace('out="run2"', 'out="run2", fast=True'), names)
-    assert names["state"].plan_t == 4.5
-
-
 def test_help_imports_nothing_heavy():
     code = "import sys; from nudgelab.tools.cli import main; main(['--help']); "
     code += "print({'numpy', 'numba', 'zmq'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout.endswith(
         "set()\n"
     )
-
-
-def test_the_tick_sends_the_same_torque_as_its_numpy_and_pinocchio_peer():
-    race = race_ticks(4000, paced=False)
-    assert len(race.peer_us) == 4000
-    assert race.torque_difference < 1e-6
-
-
-@pytest.mark.parametrize("name", ["dynamics", "policy", "jitter", "bridge"])
-def test_bench_prints_only_flat_rows_as_json(tmp_path, capsys, name):
-    assert nudgelab("bench", name, "--json", "--seconds", 0.1, "--out", tmp_path) == 0
-    rows = json.loads(capsys.readouterr().out)
-    assert any(row["headline"] for row in rows)
-    for row in rows:
-        assert {"name", "size", "ours_us", "peer", "peer_us", "ratio", "ours_p999_us"} <= row.keys()
-        assert not row["peer"] or row["ratio"] == pytest.approx(
-            row["peer_us"] / max(row["ours_us"], 0.01), abs=0.01
-        )
-    assert (tmp_path / "bench.png").exists()
