@@ -75,6 +75,8 @@ def _split(table: Table, named: Sequence[str], labels: dict[str, Labels], *, tri
             or np.ptp(y, axis=0).max() < 3 * JOINT_NOISE
         ):
             continue
+        if len(rows) == 1:
+            raise part.error(0, "a demonstration has only this row. Is it a total, or is its label misspelt?")
         source = f"{table.name}, " + (f"row {rows[0, 0]:.0f}" if part.has("row") else f"{rows[0, 0]:.1f} s")
         t, y = checked((part.times() if part.has("t") else None, y), source)
         t, y = trimmed(t, y) if trim else (t, y)
