@@ -91,6 +91,9 @@ class Arm:
         middle = (np.maximum(self.lower, -1e3) + np.minimum(self.upper, 1e3)) / 2
         self.home: Array = np.array(HOMES.get(str(model), middle))[:n]
 
+        moved = np.cumsum([joint.inertia.mass for joint in reversed(chain.joints)])[::-1]
+        self._weightless = [name for name, mass in zip(self.joint_names, moved, strict=True) if not mass]
+
         tool = tool or Tool()
         chain.joints[-1].inertia.include(tool.mass, _shifted(chain.hand, tool.centre), np.diag(tool.inertia))
         self._bench = _Workbench.cell()
@@ -111,6 +114,14 @@ class Arm:
         if not _update(self._bench, np.asarray(q), np.asarray(dq)):
             raise InputError(
                 f"q and dq must each hold {self.joints} values, one per joint of the {self.name}."
+            )
+
+    def check_masses(self) -> None:
+        """Many makers' files describe only the shape, which cannot tell what holds the arm up or damps it."""
+        if self._weightless:
+            raise InputError(
+                f'The URDF of the {self.name} gives no mass to anything that joint "{self._weightless[0]}" '
+                "moves. A robot that takes torques needs each link's <inertial>."
             )
 
     def outline(self) -> Array:

@@ -2,15 +2,16 @@
 
 import math
 from dataclasses import dataclass, field
-from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
 import numpy as np
 
+from nudgelab.rt_core.arm.link_tree import LinkTree, describe, link_name
 from nudgelab.rt_core.arrays import MAX_JOINTS, Array
-from nudgelab.rt_core.errors import InputError, suggestion
+from nudgelab.rt_core.errors import InputError
 
 _MOVING = ("revolute", "continuous", "prismatic")
+ROUNDED_INERTIA = 1e-12  # kg m^2: what CAD programs leave of a zero
 
 
 @dataclass
@@ -60,89 +61,32 @@ class Chain:
 
 
 def read_chain(text: str, hand: str | None = None) -> Chain:
-    """The chain from the root to the link `hand`; by default, to where the arm forks or ends."""
-    tree = _Tree(text)
+    """The chain from the root to the link `hand`; by default, to where the arm ends or forks into fingers."""
+    tree = LinkTree(text)
     hand = hand or tree.default_hand()
     path = tree.path_to(hand)
     chain = Chain([], np.eye(4), hand)
-    pending = [(tree.root, Inertia(), np.eye(4))]
+    if not 1 <= (count := sum(joint.get("type") != "fixed" for joint in path)) <= MAX_JOINTS:
+        raise InputError(
+            f'{count} joints move the link "{hand}"; 1 to {MAX_JOINTS} are supported. '
+            "Name the arm's last link as [robot] hand."
+        )
+    pending: list[tuple[str, Inertia | None, Array]] = [(tree.root, None, np.eye(4))]
     while pending:
         link, body, frame = pending.pop()
-        _include_link(tree.links[link], frame, body)
+        if body:
+            _include_link(tree.links[link], frame, body)
         if link == hand:
             chain.hand = frame
         for joint in tree.joints_from[link]:
-            child, placed = _link_name(joint, "child"), frame @ _origin(joint)
+            child, placed = link_name(joint, "child"), frame @ _origin(joint)
             if joint in path and joint.get("type") != "fixed":
                 turn = _z_along(_numbers(joint, "axis", "xyz", "1 0 0"), joint)
                 chain.joints.append(_moving_joint(joint, placed @ turn))
                 pending.append((child, chain.joints[-1].inertia, turn.T))
             else:
                 pending.append((child, body, placed))
-    if not 1 <= len(chain.joints) <= MAX_JOINTS:
-        raise InputError(
-            f'{len(chain.joints)} joints move the link "{hand}"; 1 to {MAX_JOINTS} are supported. '
-            "Name the arm's last link as [robot] hand."
-        )
     return chain
-
-
-class _Tree:
-    def __init__(self, text: str) -> None:
-        try:
-            robot = ElementTree.fromstring(text)
-        except ElementTree.ParseError as error:
-            raise InputError(f"not valid XML ({error}).") from None
-        if any("xacro" in element.tag for element in robot.iter()):
-            raise InputError("it holds xacro macros. Expand it with xacro first.")
-        self.links = {link.get("name", ""): link for link in robot.findall("link")}
-        self.joints_from: dict[str, list[Element]] = {name: [] for name in self.links}
-        self._joint_to: dict[str, Element] = {}
-        for joint in robot.findall("joint"):
-            parent, child = _link_name(joint, "parent"), _link_name(joint, "child")
-            for name in (parent, child):
-                if name not in self.links:
-                    raise InputError(f'{_describe(joint)} names the link "{name}", which does not exist.')
-            if self._joint_to.setdefault(child, joint) is not joint:
-                raise InputError(f'the link "{child}" has two parents; closed chains are not supported.')
-            self.joints_from[parent].append(joint)
-        roots = [name for name in self.links if name not in self._joint_to]
-        if len(roots) != 1:
-            raise InputError(f"a robot has one root link, but this has {len(roots)}: {', '.join(roots)}.")
-        self.root = roots[0]
-
-    def path_to(self, link: str) -> set[Element]:
-        if link not in self.links:
-            raise InputError(f'there is no link "{link}". {suggestion(link, self.links)}')
-        path: set[Element] = set()
-        while link != self.root:
-            if self._joint_to[link] in path:
-                raise InputError(f'the link "{link}" is its own ancestor.')
-            path.add(self._joint_to[link])
-            link = _link_name(self._joint_to[link], "parent")
-        return path
-
-    def default_hand(self) -> str:
-        leading_to_motion: set[Element] = set()
-        for child, joint in self._joint_to.items():
-            if joint.get("type") != "fixed":
-                leading_to_motion |= self.path_to(child)
-        link = self.root
-        while True:
-            joints = self.joints_from[link]
-            onward = [joint for joint in joints if joint in leading_to_motion] or joints
-            if len(onward) != 1:
-                return link
-            link = _link_name(onward[0], "child")
-
-
-def _describe(element: Element) -> str:
-    return f'{element.tag} "{element.get("name", "")}"'
-
-
-def _link_name(joint: Element, role: str) -> str:
-    end = joint.find(role)
-    return "" if end is None else end.get("link", "")
 
 
 def _numbers(owner: Element, path: str, attribute: str, default: str) -> Array:
@@ -153,7 +97,10 @@ def _numbers(owner: Element, path: str, attribute: str, default: str) -> Array:
     except ValueError:
         values = np.array([])
     if len(values) != (count := len(default.split())) or not np.isfinite(values).all():
-        raise InputError(f'{_describe(owner)}: {path} {attribute}="{text}" should be {count} number(s).')
+        way_out = "Expand it with xacro first." if "$" in text else "Use decimal points, and spaces between."
+        raise InputError(
+            f'{describe(owner)}: {path} {attribute}="{text[:80]}" should be {count} number(s). {way_out}'
+        )
     return values
 
 
@@ -173,7 +120,7 @@ def _origin(owner: Element, path: str = "origin") -> Array:
 
 def _z_along(axis: Array, joint: Element) -> Array:
     if not axis.any():
-        raise InputError(f"{_describe(joint)} has a zero axis.")
+        raise InputError(f"{describe(joint)} has a zero axis.")
     z = axis / np.linalg.norm(axis)
     y = np.cross(z, np.eye(3)[np.argmin(abs(z))])
     y /= np.linalg.norm(y)
@@ -185,14 +132,17 @@ def _z_along(axis: Array, joint: Element) -> Array:
 def _moving_joint(joint: Element, mount: Array) -> Joint:
     kind = "mimic" if joint.find("mimic") is not None else joint.get("type")
     if kind not in _MOVING:
-        raise InputError(f"{_describe(joint)} is a {kind} joint; an arm may have {', '.join(_MOVING)} ones.")
+        raise InputError(f"{describe(joint)} is a {kind} joint; an arm may have {', '.join(_MOVING)} ones.")
     lower, upper, speed, effort = (
         _number(joint, "limit", key) for key in ("lower", "upper", "velocity", "effort")
     )
     if kind == "continuous":
         lower, upper = -math.inf, math.inf
     if lower >= upper:
-        raise InputError(f"{_describe(joint)} has no range: its limits are {lower:g} to {upper:g}.")
+        raise InputError(
+            f"{describe(joint)} has no range: its limits are {lower:g} to {upper:g}. "
+            'Give it <limit lower="..." upper="..."/>, or make it continuous or fixed.'
+        )
     braking, offset = (
         _number(joint, "position_based_velocity_limits", key)
         for key in ("deceleration_limit", "velocity_offset")
@@ -205,8 +155,8 @@ def _moving_joint(joint: Element, mount: Array) -> Joint:
 def _include_link(link: Element, frame: Array, body: Inertia) -> None:
     mass = _number(link, "inertial/mass", "value")
     entries = [[_number(link, "inertial/inertia", "i" + min(a, b) + max(a, b)) for b in "xyz"] for a in "xyz"]
-    if mass < 0 or min(np.diag(entries)) < 0:
-        raise InputError(f"{_describe(link)} has a negative mass or inertia.")
+    if mass < 0 or min(np.diag(entries)) < -ROUNDED_INERTIA:
+        raise InputError(f"{describe(link)} has a negative mass or inertia.")
     body.include(mass, frame @ _origin(link, "inertial/origin"), np.array(entries))
 
 

@@ -1,3 +1,6 @@
+import itertools
+import re
+
 import numpy as np
 import pinocchio
 import pytest
@@ -83,6 +86,69 @@ def test_any_serial_arm_with_a_gripper_agrees_with_pinocchio(kinds, seed):
     assert_agrees(arm, pinocchio.buildReducedModel(whole, locked, pinocchio.neutral(whole)), random)
 
 
+def limb(name, parent, joints):
+    random, links = (
+        np.random.default_rng(joints),
+        [parent, *(f"{name}{index + 1}" for index in range(joints))],
+    )
+    return "".join(part(random, child, above, "revolute") for above, child in itertools.pairwise(links))
+
+
+@pytest.mark.parametrize(
+    ("branches", "hand"),
+    [
+        (limb("head", "l1", 1), "l7"),
+        (limb("piston", "l2", 4).replace(LIMIT, LIMIT + '<mimic joint="to_l2"/>'), "l7"),
+        (limb("wheel", "l0", 2) + limb("thumb", "l7", 4) + limb("finger", "l7", 3), "l7"),
+    ],
+    ids=["head", "piston", "wheel and fingers"],
+)
+def test_a_side_branch_does_not_end_the_arm(branches, hand):
+    text = robot(branches, limb("l", "l0", 7))
+    arm, whole = Arm("test", urdf=text), pinocchio.buildModelFromXML(text)
+    locked = [whole.getJointId(name) for name in whole.names[1:] if name not in arm.joint_names]
+    assert (arm.hand_link, arm.joints) == (hand, 7)
+    assert_agrees(
+        arm, pinocchio.buildReducedModel(whole, locked, pinocchio.neutral(whole)), np.random.default_rng(0)
+    )
+
+
+def test_of_two_arms_one_must_be_named():
+    text = robot(limb("torso", "l0", 1), limb("left", "torso1", 7), limb("right", "torso1", 7))
+    with pytest.raises(InputError, match='hand, such as "left7" or "right7"'):
+        Arm("test", urdf=text)
+    assert Arm("test", urdf=text, hand="right7").joints == 8
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda text: f'\n<?xml version="1.0" encoding="ISO-8859-1"?>\n{text}',
+        lambda text: text.replace("<robot", '<robot xmlns="http://www.ros.org"'),
+        lambda text: text.replace("</robot>", "<gazebo><sensor:camera/><xacro:if/></gazebo></robot>"),
+        lambda text: re.sub(
+            r'axis xyz="(.*?)"', lambda m: f'axis xyz="{words(3 * np.array(m[1].split(), float))}"', text
+        ),
+    ],
+)
+def test_other_ways_to_write_a_urdf_give_the_same_arm(change):
+    text = robot(limb("l", "l0", 3))
+    assert_agrees(Arm("test", urdf=change(text)), pinocchio.buildModelFromXML(text), np.random.default_rng(0))
+
+
+def test_a_urdf_without_masses_is_not_fit_for_torques():
+    Arm("panda").check_masses()
+    bare = re.sub("<inertial>.*?</inertial>", "", limb("tip", "l2", 1), flags=re.DOTALL)
+    with pytest.raises(InputError, match='no mass to anything that joint "to_tip1" moves'):
+        Arm("test", urdf=robot(limb("l", "l0", 2), bare), tool=Tool(mass=1)).check_masses()
+
+
+def test_the_longest_chain_is_refused_at_once_and_with_the_cause():
+    joint = '<link name="l{1}"/><joint type="continuous"><parent link="l{0}"/><child link="l{1}"/></joint>'
+    with pytest.raises(InputError, match="9999 joints move"):
+        Arm("test", urdf=robot(*(joint.format(index, index + 1) for index in range(9999))))
+
+
 def test_a_tool_adds_its_inertia_and_moves_the_hand():
     arm = Arm(
         "panda",
@@ -111,6 +177,11 @@ def test_the_panda_at_zero_matches_frankas_dimensions():
         (lambda text: text.replace('parent link="l0"', 'parent link="base"'), '"base", which does not exist'),
         (lambda text: text.replace('upper="3"', 'upper="${pi}"'), "should be 1 number"),
         (lambda text: text.replace('mass value="', 'mass value="-'), "negative mass"),
+        (lambda text: text.replace(LIMIT, ""), "has no range"),
+        (lambda text: text.replace("<joint", '<link name="l1"/><joint'), '"l1" stands twice'),
+        (lambda text: text.replace('parent link="l0"', 'parent link="l1"'), "in a loop"),
+        (lambda text: text.replace("<joint", "<xacro:arm/><joint"), "Expand it with xacro"),
+        (lambda text: text.replace("robot", "mujoco"), "begins with <mujoco>"),
     ],
 )
 def test_a_broken_urdf_is_refused_with_the_cause(change, message):
