@@ -2,9 +2,9 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO, TextIO
+from typing import BinaryIO
 
 from nudgelab.rt_core.errors import InputError
 
@@ -14,20 +14,19 @@ def cache_home() -> Path:
 
 
 def check_file(path: Path, max_bytes: int) -> None:
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Give a file in it.")
     if not path.is_file():
-        raise InputError(f"{path}: there is no such file.")
+        raise InputError(
+            f"{path} is no ordinary file." if path.exists() else f"{path}: there is no such file."
+        )
     if (size := path.stat().st_size) > max_bytes:
         raise InputError(f"{path} is {size / 1e6:,.1f} MB; the limit is {max_bytes / 1e6:,.0f} MB.")
 
 
-def open_text(path: Path, max_bytes: int) -> TextIO:
-    check_file(path, max_bytes)
-    return path.open(encoding="utf-8-sig", errors="replace")
-
-
 def read_text(path: Path, max_bytes: int) -> str:
-    with open_text(path, max_bytes) as file:
-        return file.read()
+    check_file(path, max_bytes)
+    return path.read_text(encoding="utf-8-sig", errors="replace")
 
 
 @contextmanager
@@ -43,5 +42,10 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path.resolve())
+    except OSError as error:
+        if error.filename == str(draft):
+            error.filename = str(path)
+        raise
     finally:
-        draft.unlink(missing_ok=True)
+        with suppress(OSError):
+            draft.unlink()

@@ -111,7 +111,8 @@ class Policy(Section, frozen=True):
     state: tuple[str, ...] | None = None
 
 
-Name = Annotated[str, Meta(pattern=r"^[a-z][a-z0-9]*(_[a-z0-9]+)*\Z", max_length=40)]
+NAME_PATTERN = r"^[a-z][a-z0-9]*(_[a-z0-9]+)*\Z"
+Name = Annotated[str, Meta(pattern=NAME_PATTERN, max_length=40)]
 Pin = Annotated[int, Meta(ge=0)] | Annotated[str, Meta(pattern=r"^[AaDd]\d{1,2}\Z")]
 Byte = Annotated[int, Meta(ge=0, le=255)]
 

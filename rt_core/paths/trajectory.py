@@ -56,9 +56,7 @@ def prepare(
         if len(values) < len(poses):
             point = ", ".join(f"{value:.3f}" for value in poses[len(values), :3])
             pose = "with that orientation " if table.has(*_QUATERNION) else ""
-            raise refuse(
-                file_t[len(values)], f"the {envelope.arm.name} cannot reach ({point}) m {pose}on this path."
-            )
+            raise refuse(file_t[len(values)], f"the arm cannot reach ({point}) m {pose}on this path.")
     q, place = _timed(envelope, file_t, values, table.name)
     if not cartesian and (fault := envelope.outside_workspace(envelope.arm.hand_path(q))):
         raise refuse(place[fault[0]], f"on the way here, {fault[1]}")
@@ -79,7 +77,7 @@ def joint_path(table: Table, envelope: Envelope) -> tuple[Array, Array]:
         *thinned(t, _poses(table, envelope, np.array(arm.hand_quaternion())), SPACING, ONE_PLACE)
     )
     if len(q := solve_path(envelope, poses, envelope.home, oriented=table.has(*_QUATERNION))) < len(t):
-        raise InputError(f"{table.name}: the {arm.name} cannot reach its point at t = {t[len(q)]:.15g} s.")
+        raise InputError(f"{table.name}: the arm cannot reach its point at t = {t[len(q)]:.15g} s.")
     return t, q
 
 

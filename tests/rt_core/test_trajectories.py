@@ -144,7 +144,7 @@ def spoiled(column, row, value):
         ({"t": [0], "q": [HOME[:6]]}, "needs q1 to q7"),
         (
             {"t": [0, 1, 9], "x": [0.4, 0.5, 1.5], "y": [0, 0, 0], "z": [0.4] * 3},
-            "row 3: the panda cannot reach",
+            "row 3: the arm cannot reach",
         ),
         (
             {"t": [0], "x": [0.4], "y": [0], "z": [0.4], "qw": [0], "qx": [0], "qy": [0], "qz": [0]},

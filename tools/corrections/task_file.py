@@ -4,7 +4,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from nudgelab.bridge.rig_file import anchored_robot, beside, load_toml
+from nudgelab.bridge.rig_file import anchored_robot, beside
+from nudgelab.bridge.toml_file import load_toml
 from nudgelab.policies.corrections.task import Own, Task
 
 

@@ -8,7 +8,8 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta
 from msgspec.structs import replace
 
-from nudgelab.bridge.rig_file import load_toml
+from nudgelab.bridge.rig_file import path_from
+from nudgelab.bridge.toml_file import load_toml
 from nudgelab.rt_core.errors import InputError, suggestion
 from nudgelab.rt_core.settings import Name, Section
 from nudgelab.tools.study.questionnaires import Questionnaire, check_questionnaire
@@ -110,11 +111,11 @@ def load_study(path: Path) -> Study:
         raise InputError(f"{path.name}: {error}") from None
 
     def anchored(table: dict[str, Any]) -> dict[str, Any]:
-        return table | {key: str(folder / str(table[key])) for key in FILE_SETTINGS if key in table}
+        return table | {key: str(path_from(folder, str(table[key]))) for key in FILE_SETTINGS if key in table}
 
     return replace(
         study,
-        rig=study.rig and str(folder / study.rig),
+        rig=study.rig and str(path_from(folder, study.rig)),
         settings=anchored(study.settings),
         conditions={level: anchored(table) for level, table in study.conditions.items()},
     )
