@@ -1,5 +1,7 @@
 """The command line. Each command imports what it needs when it runs, which keeps --help quick."""
 
+import atexit
+import gc
 import logging
 import sys
 
@@ -12,9 +14,13 @@ from nudgelab.tools.cli.app import app
 __all__ = ["main", "methods", "rig", "studies"]
 
 DONE, FAILED, BAD_INPUT = 0, 1, 2
+YOUNG_OBJECTS = 50_000
 
 
 def main(arguments: list[str] | None = None) -> int:
+    # Imports make a million objects that never die. Collecting among them would take a fifth of a short run.
+    gc.set_threshold(YOUNG_OBJECTS)
+    atexit.register(gc.freeze)
     logging.basicConfig(format="%(message)s", force=True)
     try:
         app(arguments, exit_on_error=False)
