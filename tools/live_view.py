@@ -13,10 +13,9 @@ from rich.text import Text
 
 from nudgelab.bridge import State
 from nudgelab.rt_core.arrays import Array
-from nudgelab.tools.terminal import console
+from nudgelab.tools.terminal import LINE_PERIOD, console
 
 FRAME_PERIOD = 0.05  # s
-LINE_PERIOD = 5.0  # s between progress lines, where nothing can be redrawn
 WIDTH = 34
 _MODE_COLOURS = {"stopped": "red", "wait": "yellow", "follow": "green", "guide": "cyan"}
 

@@ -25,9 +25,10 @@ def summarise(recording: Recording, joints: int, *, fast: bool) -> dict[str, obj
         followed += len(following)
         pauses += int((np.append(was_following, is_following[:-1]) & (modes == Mode.WAIT)).sum())
         was_following = is_following[-1]
-        missed += int((np.diff(block[:, at["sequence"]], prepend=sequence) == 0).sum())
-        sequence = block[-1, at["sequence"]]
         if "delivered" in at:
+            repeated = np.diff(block[:, at["sequence"]], prepend=sequence) == 0
+            missed += int((repeated & (modes != Mode.STOPPED)).sum())  # a driver pauses to stop its robot
+            sequence = block[-1, at["sequence"]]
             taken = block[block[:, at["robot_fault"]] == 0, at["delivered"]]
             delivered += [taken[taken > 0]]
         touched += int(block[:, at["contact"]].sum())
@@ -43,9 +44,8 @@ def summarise(recording: Recording, joints: int, *, fast: bool) -> dict[str, obj
         facts["Pauses"] = f"{pauses}, each because the arm was held or fell behind"
     if delivered:
         shares = np.concatenate(delivered)
-        facts["Robot link"] = f"{missed} states missed"
-        if len(shares):
-            facts["Robot link"] = f"{missed} states missed; {shares.mean():.2%} of commands arrived in time"
+        arrived = f"; {shares.mean():.2%} of commands arrived in time" if len(shares) else ""
+        facts["Robot link"] = f"{missed} states missed{arrived}"
     facts["Tick time"] = _spread(tick_us)
     if not fast:
         facts["Lateness"] = f"{_spread(late_us)}; {(late_us > 1e6 / rate).sum()} ticks a whole period late"

@@ -1,5 +1,6 @@
 """What the commands share for talking to a terminal."""
 
+import secrets
 import sys
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -10,6 +11,8 @@ from rich import box
 from rich.console import Console
 from rich.progress import Progress
 from rich.table import Table
+
+LINE_PERIOD = 5.0  # s between progress lines, where nothing can be redrawn
 
 
 def console(*, stderr: bool = False) -> Console:
@@ -27,17 +30,33 @@ def show_facts(facts: Mapping[str, object]) -> None:
     print("\n".join(f"{name:<{width}}  {value}" for name, value in facts.items()), flush=True)
 
 
+def _progress_lines(label: str, total: int | None) -> Callable[..., None]:
+    shown = time.monotonic()
+
+    def report(done: int, of: int | None = total) -> None:
+        nonlocal shown
+        if of and (now := time.monotonic()) >= shown + LINE_PERIOD:
+            shown = now
+            print(f"{label}: {done / of:.0%}", file=sys.stderr, flush=True)
+
+    return report
+
+
 @contextmanager
 def progress_bar(label: str, total: int | None = None) -> Iterator[Callable[..., None]]:
-    """Gives `report(done)` or `report(done, total)`. Shown on a terminal only."""
+    """Gives `report(done)` or `report(done, total)`. Without a terminal, long work prints a line at times."""
     screen = console(stderr=True)
-    with Progress(console=screen, transient=True, disable=not screen.is_terminal) as bar:
+    if not screen.is_terminal:
+        yield _progress_lines(label, total)
+        return
+    with Progress(console=screen, transient=True) as bar:
         task = bar.add_task(label, total=total)
         yield lambda done, of=total: bar.update(task, completed=done, total=of)
 
 
 def new_run_folder(kind: str) -> Path:
-    return Path("runs", f"{kind}-{time.strftime('%Y%m%d-%H%M%S')}")
+    """Under runs/, and not made yet. The random end keeps apart runs that start in the same second."""
+    return Path("runs", f"{kind}-{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}")
 
 
 def print_rows(title: str, rows: Sequence[Mapping[str, object]]) -> None:

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from nudgelab.tools.cli.app import app
+from nudgelab.tools.cli.app import STUDY, app
 
 
-@app.command
+@app.command(group=STUDY)
 def study(
     file: Path,
     /,
@@ -34,7 +34,7 @@ def study(
         commands.rehearse(file, out, rehearse)
 
 
-@app.command
+@app.command(group=STUDY)
 def report(folder: Path, /, *, out: Path | None = None) -> None:
     """Write a study's tables, and a page with its statistics and figures.
 
@@ -47,7 +47,7 @@ def report(folder: Path, /, *, out: Path | None = None) -> None:
     write_report(folder, out)
 
 
-@app.command
+@app.command(group=STUDY)
 def erase(folder: Path, participant: str, /, *, yes: bool = False) -> None:
     """Delete all that a study holds of a participant who has withdrawn.
 
