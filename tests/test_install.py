@@ -3,7 +3,7 @@ import shutil
 import subprocess
 import sys
 
-from support import ROOT, sway, write_csv
+from support import ROOT
 
 
 def call(*command, **options):
@@ -43,10 +43,10 @@ def test_a_wheel_and_a_git_url_install_the_same_working_program(tmp_path):
     program = tmp_path / "wheel/bin/nudgelab"
     call(program, "init", "lab", **options)
     assert "failsafe" in call(program, "hil", "lab/devices.toml", **options)
-    trajectory = write_csv(tmp_path / "sway.csv", sway(1))
-    assert "Tracking" in call(
-        program, "run", "lab/rig.toml", "--trajectory", trajectory, "--fast", "--out", "run", **options
-    )
+    assert sources(tmp_path / "lab/examples") == sources(copy / "examples")
+    for name in ("tools", "policies"):  # as in many users' own repositories
+        (tmp_path / f"lab/examples/{name}.py").write_text("raise SystemExit('the wrong package')")
+    assert "It arrived" in call(sys.executable, "lab/examples/01_first_run.py", **options)
 
 
 def test_a_folder_of_wheels_installs_with_no_index(tmp_path):

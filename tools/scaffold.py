@@ -1,41 +1,58 @@
 """`nudgelab init`."""
 
+import shlex
 import shutil
 from pathlib import Path
 
 from nudgelab.rt_core.errors import InputError
 
-_TEMPLATES = Path(__file__).parent / "templates"
+TEMPLATES = Path(__file__).parent / "templates"
+EXAMPLES = Path(__file__).parents[1] / "examples"
+_STUDIES = TEMPLATES / "studies"
 _BESIDE = {
-    "limit": {"rig.toml": "studies/sound-rig.toml"},
-    "corrections": {"rig.toml": "rig.toml", "task.toml": "task.toml"},
-    "preferences": {"rig.toml": "elbow.toml", "elbow.urdf": "elbow.urdf"},
-    "movements": {"rig.toml": "studies/golf-rig.toml"},
+    "limit": {"rig.toml": _STUDIES / "sound-rig.toml"},
+    "corrections": {"rig.toml": TEMPLATES / "rig.toml", "task.toml": TEMPLATES / "task.toml"},
+    "preferences": {"rig.toml": TEMPLATES / "elbow.toml", "elbow.urdf": TEMPLATES / "elbow.urdf"},
+    "movements": {"rig.toml": _STUDIES / "golf-rig.toml"},
 }
 
 
-def _copy(folder: Path, sources: dict[str, str]) -> str:
+def _copy(folder: Path, sources: dict[str, Path]) -> None:
     if present := [name for name in sources if (folder / name).exists()]:
+        more = f" and {len(present) - 1} more of these files" if present[1:] else ""
         raise InputError(
-            f"{folder} already has {', '.join(present)}. Choose another folder; nothing was changed."
+            f"{folder} already has {present[0]}{more}. Choose another folder; nothing was changed."
         )
-    folder.mkdir(parents=True, exist_ok=True)
     for name, source in sources.items():
-        shutil.copyfile(_TEMPLATES / source, folder / name)
-    return f"Wrote {', '.join(sources)} to {folder}."
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(source, folder / name)
+
+
+def _try(*words: object) -> str:
+    return f"Try: {shlex.join(map(str, words))}"
 
 
 def write_examples(folder: Path) -> str:
-    examples = {path.name: path.name for path in sorted(_TEMPLATES.glob("*.*"))}
-    wrote = _copy(folder, examples | {"study.toml": "studies/corrections.toml"})
-    return f"{wrote} Try: python {folder / 'example.py'}"
+    files = {"study.toml": _STUDIES / "corrections.toml"}
+    files |= {path.name: path for path in sorted(TEMPLATES.glob("*.*"))}
+    files |= {f"examples/{path.name}": path for path in sorted(EXAMPLES.glob("[0-9]*"))}
+    _copy(folder, files)
+    return f"""Wrote to {folder}:
+  examples/                    short numbered scripts, which run on simulated parts
+  rig.toml, trajectory.csv     a simulated arm with two lights, and a path for it
+  devices.toml                 a rig with one of each device, on an emulated Arduino
+  study.toml, task*.toml       a study of learning from pushes, and tasks for that method
+  ankle.*, elbow.*             simulated exoskeletons
+  mujoco_driver.py, knee.urdf  drivers to copy for your own robot
+{_try("python", folder / "examples" / "01_first_run.py")}"""
 
 
 def write_study(folder: Path, name: str, rig: str | None = None) -> str:
-    files = {
-        "study.toml": f"studies/{name}.toml",
-        **_BESIDE.get(name, {}),
-        **({"rig.toml": f"studies/{rig}"} if rig else {}),
-    }
-    wrote = _copy(folder, files)
-    return f"{wrote} Try: nudgelab study {folder / 'study.toml'} --rehearse 4 --out {folder / 'rehearsal'}"
+    files = {"study.toml": _STUDIES / f"{name}.toml", **_BESIDE.get(name, {})}
+    if rig:
+        files["rig.toml"] = _STUDIES / rig
+    _copy(folder, files)
+    rehearse = _try(
+        "nudgelab", "study", folder / "study.toml", "--rehearse", 4, "--out", folder / "rehearsal"
+    )
+    return f"Wrote {', '.join(files)} to {folder}. {rehearse}"
