@@ -14,7 +14,9 @@ from nudgelab.rt_core.settings import NAME_PATTERN
 
 MAX_TOML_BYTES = 1_000_000
 _TOP = "the file"
-_DEEP_KEY = re.compile(r"^[ \t\[]*+(?:[\w-]++\.){100}", re.MULTILINE)  # tomllib's work grows with its square
+_DEEP_KEY = re.compile(
+    r"""^[ \t\[]*+(?:["']?[\w-]++["']?\.){100}""", re.MULTILINE
+)  # tomllib's work grows with its square
 _NOT_UTF8 = "\N{REPLACEMENT CHARACTER}"
 _SLIPS = {
     "[\0\ufffd]": "Save it as UTF-8.",

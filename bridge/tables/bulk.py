@@ -12,8 +12,9 @@ from nudgelab.bridge.tables.header import Header
 from nudgelab.bridge.tables.lines import Lines
 from nudgelab.rt_core.arrays import Array
 
-WORTH_IMPORTING_NUMBA = 50_000_000  # bytes
-WORTH_LOADING_KERNEL = 500_000
+WORTH_LOADING_KERNEL = 500_000  # bytes
+WORTH_IMPORTING_NUMBA = 10_000_000
+NUMPYS_LEAD = 6  # over reading row by row, as a table with text in it needs
 
 
 class Bulk(Protocol):
@@ -29,8 +30,10 @@ class Bulk(Protocol):
 
 
 def bulk_reader(lines: Lines, header: Header, words: Words) -> Bulk:
-    if lines.size < (WORTH_LOADING_KERNEL if "numba" in sys.modules else WORTH_IMPORTING_NUMBA):
-        return _WholeBlocks(lines, header, usable=not words.keys() & header.places.keys())
+    worded = bool(words.keys() & header.places.keys())
+    worth_importing = WORTH_IMPORTING_NUMBA * (1 if worded or header.unused else NUMPYS_LEAD)
+    if lines.size < (WORTH_LOADING_KERNEL if "numba" in sys.modules else worth_importing):
+        return _WholeBlocks(lines, header, usable=not worded)
     from nudgelab.bridge.tables.scanner import Scanner
 
     return Scanner(lines, header, words)
@@ -40,14 +43,14 @@ class _WholeBlocks:
     """Only a block in which every cell is a number."""
 
     def __init__(self, lines: Lines, header: Header, *, usable: bool) -> None:
-        self._lines, self._header, self._usable, self._tried = lines, header, usable, b""
+        self._lines, self._header, self._usable, self._tried = lines, header, usable, (b"", "")
 
     def read(self, values: Array, row: int, mark: str) -> tuple[int, int]:
         lines, separator = self._lines, self._header.separator
-        if not (self._usable and mark) or mark == separator or lines.block is self._tried:
+        if not self._usable or mark == separator or self._tried == (lines.block, mark):
             return 0, row
-        self._tried, text = lines.block, lines.block[lines.at : lines.end]
-        if not text.strip() or (mark == "," and b"." in text):
+        self._tried, text = (lines.block, mark), lines.block[lines.at : lines.end]
+        if not text.strip() or (mark != "." and b"." in text):
             return 0, row
         body = (text.replace(b",", b".") if mark == "," else text).rstrip()
         try:

@@ -7,7 +7,7 @@ from typing import BinaryIO, Self
 from nudgelab.rt_core.errors import InputError
 
 MAX_LINE_BYTES = 1_000_000
-BLOCK_BYTES = 1 << 18
+BLOCK_BYTES = 1 << 17
 SPARE_BYTES = 8  # after a block's last line, since the kernel reads eight at once
 
 _LINE_END = re.compile(rb"\r\n?|\n")
@@ -19,7 +19,7 @@ class Lines:
     def __init__(self, file: BinaryIO, name: str) -> None:
         self._descriptor, self.name, self._offset = file.fileno(), name, 0
         self.size = os.fstat(self._descriptor).st_size
-        self.block, self.at, self.end = b"", 0, 0
+        self.block, self.at, self.end, self.block_bytes = b"", 0, 0, BLOCK_BYTES
 
     def __iter__(self) -> Self:
         return self
@@ -34,7 +34,7 @@ class Lines:
     def remain(self) -> bool:
         if self.at == self.end:
             self._offset, self.at, self.end = self._offset + self.end, 0, 0
-            if self._offset < self.size and not (self._fill(BLOCK_BYTES) or self._fill(MAX_LINE_BYTES)):
+            if self._offset < self.size and not (self._fill(self.block_bytes) or self._fill(MAX_LINE_BYTES)):
                 raise InputError(
                     f"{self.name} has a line longer than the limit of {MAX_LINE_BYTES / 1e6:.0f} MB. "
                     "A table is text, with a line for each row."

@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,12 +11,13 @@ from numpy.typing import NDArray
 from nudgelab.bridge.tables.cells import Labels, Words
 from nudgelab.bridge.tables.decimals import Text, byte_at, read_decimal
 from nudgelab.bridge.tables.header import Header
-from nudgelab.bridge.tables.lines import Lines
+from nudgelab.bridge.tables.lines import MAX_LINE_BYTES, Lines
 from nudgelab.rt_core.arrays import Array
 from nudgelab.rt_core.compiled.jit import inline, long_kernel, step
 
 Integers = NDArray[np.int64]
 
+BLOCK_BYTES = MAX_LINE_BYTES  # enough to be worth sharing
 LONGEST_WORD = 127  # bytes
 _SPACE, _QUOTE, _HASH, _TICK, _RETURN, _NEWLINE = b' "#`\r\n'
 _NO_BYTE = -1
@@ -35,12 +38,27 @@ class Scanner:
         # A spelling's first byte is its length; at first, one that no word has.
         self._spellings = np.full((len(header.places) + 1, LONGEST_WORD + 1), 255, np.uint8)
         self._meanings = np.zeros(len(header.places) + 1)
+        # While whole blocks are plain, a second thread takes the later half of each.
+        lines.block_bytes = BLOCK_BYTES
+        self._helper, self._all_plain = ThreadPoolExecutor(1), False
+        half_a_block = MAX_LINE_BYTES // 2 // (2 * len(header.places))  # rows of one-digit cells
+        self._later_values = np.empty((half_a_block, len(header.places) + 1))
 
     def read(self, values: Array, row: int, mark: str) -> tuple[int, int]:
-        lines = self._lines
-        marks = self._separator, ord(mark) if mark else _NO_BYTE
+        lines, marks = self._lines, (self._separator, ord(mark) if mark else _NO_BYTE)
         text, words = np.frombuffer(lines.block, np.uint8), (self._spellings, self._meanings)
-        lines.at, count, row = _scan(text, lines.at, lines.end, marks, self._targets, words, values, row)
+        scan, middle, later = partial(_scan, text, marks, self._targets, words), lines.end, None
+        if self._all_plain:
+            middle = lines.block.find(b"\n", (lines.at + lines.end) // 2, lines.end) + 1 or lines.end
+            later = self._helper.submit(scan, middle, lines.end, self._later_values, 0)
+        lines.at, count, row = scan(lines.at, middle, values, row)
+        if later:
+            at, more, rows = later.result()
+            if lines.at == middle and count + more <= len(values):
+                values[count : count + more] = self._later_values[:more]
+                values[count : count + more, 0] += row
+                lines.at, count, row = at, count + more, row + rows
+        self._all_plain = lines.at == lines.end
         return count, row
 
     def learn(self, cells: Sequence[str], numbers: Sequence[float]) -> None:
@@ -117,11 +135,11 @@ def _read_row(
 @long_kernel
 def _scan(
     text: Text,
-    at: int,
-    end: int,
     marks: tuple[int, int],
     targets: Integers,
     words: tuple[Text, Array],
+    at: int,
+    end: int,
     values: Array,
     row: int,
 ) -> tuple[int, int, int]:

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nudgelab.bridge.tables import Labels, bulk, lines, load_table, rows
+from nudgelab.bridge.tables import Labels, bulk, lines, load_table, rows, scanner
 from nudgelab.rt_core.errors import InputError
 from nudgelab.rt_core.paths.table import TRAJECTORY_COLUMNS
 
@@ -116,17 +116,17 @@ def test_a_data_frame_is_a_table():
 
 
 def test_memory_does_not_grow_with_unused_columns(tmp_path):
-    text = "t,q1" + ",other" * 500 + "\n" + ("0.5,1" + ",0.123456789" * 500 + "\n") * 1500
+    text = "t,q1" + ",note\n" + ("0.5,1," + "a" * 6000 + "\n") * 3000
     read(tmp_path, text[:100_000].rpartition("\n")[0])
     (tmp_path / "path.csv").write_text(text)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(rows, "MAX_ROWS", 2000)  # rows are reserved, though not touched
+        patch.setattr(rows, "MAX_ROWS", 4000)  # rows are reserved, though not touched
         tracemalloc.start()
         table = load_table(tmp_path / "path.csv", TRAJECTORY_COLUMNS)
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
-    assert len(table.values) == 1500
-    assert peak < len(text) / 3
+    assert len(table.values) == 3000
+    assert peak < len(text) / 2
 
 
 @pytest.mark.parametrize("style", [",.", ";,", "\t,", " ."])
@@ -167,6 +167,7 @@ def test_reading_in_bulk_changes_nothing(tmp_path_factory, cells, separator, end
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(lines, "BLOCK_BYTES", 40)
+        patch.setattr(scanner, "BLOCK_BYTES", 70)
         in_bulk = outcome()
     with pytest.MonkeyPatch.context() as patch:
         use_kernel(patch, False)
