@@ -15,7 +15,8 @@ from nudgelab.bridge.tables import load_table
 from nudgelab.policies.limit import new_interface
 from nudgelab.policies.limit.interface import MOST_STEPS, space_of
 from nudgelab.policies.limit.losses import BATCH
-from nudgelab.policies.limit.reading import fit_is_better, held_out_misreadings, with_offset
+from nudgelab.policies.limit.personal import PersonalLimit
+from nudgelab.policies.limit.reading import held_out_misreadings, with_offset
 from nudgelab.policies.limit.space import Space, Steps
 from nudgelab.rt_core.arrays import Array
 from nudgelab.rt_core.errors import InputError
@@ -154,7 +155,9 @@ def fit_limit(
         interface.save(save)
     evidence = steps.signal, steps.action / space.step, with_offset(space.natural_reading)
     naturally, personally = np.degrees(np.arccos(1 - np.clip(held_out_misreadings(*evidence), 0, 2))).tolist()
-    personalised = method == "paper" or fit_is_better(*evidence)
+    personalised = not (
+        isinstance(interface, PersonalLimit) and (interface.reading == interface.typical).all()
+    )
     if as_json:
         facts = {
             "steps": len(steps.state),
