@@ -139,7 +139,7 @@ def set_up_simulator(simulator: SimulatedArm, envelope: Envelope, simulation: Si
     if fault := envelope.overloaded(start[None]):
         raise InputError(f"At its start, {fault[1]}")
     simulator.q, simulator.lower, simulator.upper = padded(start), padded(arm.lower), padded(arm.upper)
-    simulator.model = arm.model
+    simulator.model, simulator.anchor = arm.model, simulator.q
     for link in simulator.model.links[: arm.joints]:
         error = 1.0 + simulation.model_error * random.uniform(-1, 1)
         link.mass *= error

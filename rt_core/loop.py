@@ -13,13 +13,15 @@ from nudgelab.rt_core.compiled.records import Cell
 from nudgelab.rt_core.core import ROW_SLOTS, Core
 from nudgelab.rt_core.drivers.link import answer, next_state
 from nudgelab.rt_core.drivers.recorded import play_back
-from nudgelab.rt_core.drivers.simulated import simulate
+from nudgelab.rt_core.drivers.simulated import brake, simulate
 from nudgelab.rt_core.drivers.touch import touch_torque
-from nudgelab.rt_core.status import Mode
+from nudgelab.rt_core.status import Lapse, Mode
 from nudgelab.rt_core.tick import conclude, decide
 
 LONGEST_CATCH_UP_NS = 100_000_000
 """A simulated arm waits for a late loop. Up to this, the loop makes up the ticks to keep wall time."""
+LONGEST_STALL_NS = 500_000_000
+"""After a longer pause between two ticks, nobody expects the arm to go on."""
 DOORBELL_PERIOD = 0.001  # s
 
 eventfd_write = types.ExternalFunction("eventfd_write", types.int32(types.int32, types.uint64))
@@ -31,14 +33,18 @@ def _plan_time(core: Core) -> float:
 
 
 @inline
-def _sense(core: Core, now: int) -> None:
+def _sense(core: Core, now: int, stalled: bool) -> None:
     state = core.control
     if core.recorded.length > 0:
         play_back(core.recorded, state.model.joints, core.link.present, core.sensed)
         return
     if state.model.joints > 0 and not core.link.present:
-        simulate(core.simulator, state.model, load(state.torque), _plan_time(core), state.period, core.sensed)
-    core.sensed.client_lost = 0 < acquire(core.client_deadline_ns) < now
+        arm = core.simulator
+        # Without usable state a real robot is handed to its own brake.
+        torque = load(state.torque) if state.sighted else brake(arm, load(state.limits.rated_torque))
+        simulate(arm, state.model, torque, _plan_time(core), state.period, core.sensed)
+    client_lost = 0 < acquire(core.client_deadline_ns) < now
+    core.sensed.lapse = (Lapse.LOOP if stalled else Lapse.CLIENT if client_lost else Lapse.NONE).value
 
 
 @step
@@ -67,18 +73,18 @@ def run(cell: Cell[Core], ticks: int, paced: bool) -> None:
     for _ in range(ticks):
         if acquire(core.quit):
             break
-        fresh = False
+        fresh, woke_before = False, woke
         if core.link.socket.descriptor:
             fresh = next_state(core.link, core.sensed, period_ns)
+            deadline, woke = core.link.due_ns, core.link.woke_ns
             if not core.link.engaged:
                 if fresh:
                     answer(core.link, filled(0.0), filled(0.0), False)
                 continue
-            deadline, woke = core.link.due_ns, core.link.woke_ns
         elif paced:
             deadline = (woke if woke - deadline > LONGEST_CATCH_UP_NS else deadline) + period_ns
             woke = wait_until(deadline, min(LONGEST_SPIN_NS, period_ns // 3), core.timespec)
-        _sense(core, woke)
+        _sense(core, woke, paced and woke - woke_before > LONGEST_STALL_NS)
 
         started = now_ns(core.timespec)
         decide(core)

@@ -37,6 +37,16 @@ class Cause(IntEnum):
     ROBOT_FAULT = 20
     USER_STOP = 21
     DISOBEYED = 22
+    LOOP_STALLED = 23
+    DEVICES_FAILED = 24
+
+
+class Lapse(IntEnum):
+    """Who has missed a deadline before a tick. Its column is `client_lost`."""
+
+    NONE = 0
+    CLIENT = 1
+    LOOP = 2
 
 
 EXPLANATIONS = {
@@ -61,6 +71,8 @@ EXPLANATIONS = {
     Cause.ROBOT_FAULT: "The robot stopped taking commands.",
     Cause.USER_STOP: "The robot's own stop button was pressed.",
     Cause.DISOBEYED: "The robot did not move at the velocity that it was sent. Check its mode and driver.",
+    Cause.LOOP_STALLED: "The core process stood still: it was frozen, or the PC is overloaded.",
+    Cause.DEVICES_FAILED: "The process that drives the boards and speakers crashed or froze.",
     Cause.SHUTDOWN: "The run ended.",
     Cause.RELEASED: "The commanding client finished and left.",
 }

@@ -17,14 +17,14 @@ from nudgelab.rt_core.drivers.tracker import watch_tracker
 from nudgelab.rt_core.row import Row
 from nudgelab.rt_core.signals.emitter import infer_signal
 from nudgelab.rt_core.signals.outputs import map_signals
-from nudgelab.rt_core.status import Cause, Mode
+from nudgelab.rt_core.status import Cause, Lapse, Mode
 
 
 @step
 def _record_motion(core: Core, row: Row) -> None:
     state, sensed = core.control, core.sensed
     hand = state.body.dynamics.frames.hand
-    row.sequence, row.client_lost = sensed.sequence, sensed.client_lost
+    row.sequence, row.client_lost = sensed.sequence, sensed.lapse
     row.plan_t, row.unfinished = state.plan.file_time, state.plan.unfinished
     row.contact, row.spring_energy = state.person.contact, state.spring.energy
     store(row.q, load(sensed.q))
@@ -67,6 +67,9 @@ def decide(core: Core) -> None:
     state = core.control
     state.law.state.t = core.ticks[0] * state.period
     apply_commands(core)
+    # First, since a stall makes the robot and the client look lost too.
+    if core.sensed.lapse == Lapse.LOOP.value:
+        stop(state, Cause.LOOP_STALLED)
     if state.model.joints > 0:
         control(state, core.sensed)
     else:

@@ -157,7 +157,7 @@ class SimulatedFranka:
         self._urdf = arm.urdf.replace('"hand"', '"link8"')  # libfranka's name for the flange
         set_up_simulator(box.arm, envelope, self._settings.simulation)
         seed_from(box.random, np.random.default_rng([self._settings.simulation.seed, 1]))
-        box.anchor, box.effort[:JOINTS], box.speed[:JOINTS] = box.arm.q, arm.effort, arm.speed
+        box.effort[:JOINTS], box.speed[:JOINTS] = arm.effort, arm.speed
         box.braking[:JOINTS], box.speed_offset[:JOINTS] = (
             np.where(arm.braking, arm.braking, 1e9),
             arm.speed_offset,
@@ -307,5 +307,5 @@ class SimulatedFranka:
     def _end_motion(self, status: str, mode: RobotMode) -> None:
         if self.box.moving:
             self._reply("move", self._motion, status)
-        self.box.moving, self.box.torque[:], self.box.anchor = False, 0.0, self.box.arm.q
+        self.box.moving, self.box.torque[:] = False, 0.0
         self._show_modes(mode, 0, Generator.IDLE)

@@ -28,7 +28,7 @@ from nudgelab.rt_core.compiled.datagrams import (
 from nudgelab.rt_core.compiled.geometry import rows_of, transposed, triple
 from nudgelab.rt_core.compiled.jit import inline, long_kernel, step
 from nudgelab.rt_core.compiled.lanes import Lanes, filled, largest, load, maximum, minimum, pack, sqrt, store
-from nudgelab.rt_core.compiled.linalg import all_finite, clip, mix
+from nudgelab.rt_core.compiled.linalg import all_finite
 from nudgelab.rt_core.compiled.memory import acquire
 from nudgelab.rt_core.compiled.records import Cell, Record, Vector
 from nudgelab.rt_core.compiled.ring import Counter
@@ -36,13 +36,11 @@ from nudgelab.rt_core.control.body import WRENCH_DAMPING, Sensed
 from nudgelab.rt_core.drivers.franka.protocol import JOINTS, LOST_IN_A_ROW, RATE, TORQUE_RATE
 from nudgelab.rt_core.drivers.franka.trouble import ERRORS
 from nudgelab.rt_core.drivers.link import LONGEST_DRAIN, Wire
-from nudgelab.rt_core.drivers.simulated import SimulatedArm, simulate
+from nudgelab.rt_core.drivers.simulated import SimulatedArm, brake, simulate
 
 PERIOD = 1 / RATE
 PERIOD_NS = round(1e9 * PERIOD)
 REPEAT_NS = 5 * PERIOD_NS  # in lockstep a state is sent again, in case the client's buffer was full
-BRAKING = 100.0  # 1/s, of the box's own controller, which also holds the arm between motions
-STIFFNESS = 2000.0  # 1/s^2
 KEPT_DELAYS = 1 << 16
 FIRST_COMMAND_WITHIN = 1000  # cycles; our choice, since Franka states none
 RECENT = 100  # cycles, over which the success rate is taken
@@ -116,7 +114,6 @@ class ControlBox(Record):
     recent: Annotated[Array, np.float64, RECENT]
     torque: Vector
     wanted: Vector
-    anchor: Vector
     faults: Faults
     tally: Tally
     random: Random
@@ -174,15 +171,6 @@ def _obey(box: ControlBox, answered: bool) -> int:
         return Ending.TORQUE_RATE.value
     store(box.torque, wanted)
     return Ending.CALLED_AWAY.value
-
-
-@step
-def _own_torque(box: ControlBox) -> Lanes:
-    """Brake, and hold the arm where that ends."""
-    q, dq = load(box.arm.q), load(box.arm.dq)
-    store(box.anchor, clip(load(box.anchor), q - 0.02, q + 0.02))
-    acceleration = STIFFNESS * (load(box.anchor) - q) - BRAKING * dq
-    return clip(mix(box.arm.believed.mass, acceleration, JOINTS), -load(box.effort), load(box.effort))
 
 
 @inline
@@ -263,7 +251,7 @@ def run_cycles(cell: Cell[ControlBox]) -> int:
             answered = _take_answer(box)
 
         ending = _obey(box, answered) if box.moving else Ending.CALLED_AWAY.value
-        torque = load(box.torque) if box.moving and box.commanded else _own_torque(box)
+        torque = load(box.torque) if box.moving and box.commanded else brake(box.arm, load(box.effort))
         simulate(box.arm, box.believed, torque, 0.0 if box.moving else math.nan, PERIOD, box.sensed)
         frames = box.arm.believed.frames
         prepare_inverse(frames, WRENCH_DAMPING, LEVER)

@@ -8,7 +8,7 @@ from enum import IntEnum
 
 from nudgelab.rt_core.compiled.jit import step
 from nudgelab.rt_core.compiled.lanes import Lanes, filled, largest, load, store
-from nudgelab.rt_core.compiled.linalg import clip
+from nudgelab.rt_core.compiled.linalg import clip, inner
 from nudgelab.rt_core.compiled.records import Record, Vector
 from nudgelab.rt_core.control.body import Body, joint_acceleration
 from nudgelab.rt_core.control.limits import FAULT_SPEED
@@ -18,6 +18,8 @@ RAMP_TIME = 0.2  # s
 ASTRAY_SPEED, ASTRAY_TIME = 0.3, 0.1  # rad/s; s
 DRAG = 10.0  # 1/s: keeps the model stable against a stiff hand, despite the robot's lag
 FRICTION = 0.5  # of the contact threshold: keeps sensor error from moving the model
+JOLT = 100.0  # contact thresholds a second: a force that rises faster against the motion is an impact
+JOLT_DRAG, MOST_JOLT_DRAG, JOLT_TIME = 2.0, 500.0, 0.2  # 1/s for each one more; 1/s; s in which it fades
 
 
 class SafeState(IntEnum):
@@ -32,6 +34,7 @@ class Actuation(Record):
     safe_state: int
     effort: float  # ramps to zero in a safe state that lets go, and back to one after it
     velocity: Vector
+    jolt_drag: float
     astray: float  # for how long the robot has not followed it
     gravity: Vector  # as last seen
     command: Vector
@@ -51,6 +54,16 @@ def let_go(actuation: Actuation, torque: Lanes, period: float) -> Lanes:
     before = actuation.effort
     actuation.effort = max(before - period / RAMP_TIME, 0.0)
     return torque * (actuation.effort / max(before, 1e-9))
+
+
+@step
+def _absorb_jolt(actuation: Actuation, velocity: Lanes, person: Person, period: float) -> Lanes:
+    """The robot's lag would make the model bounce off anything stiff, so an impact adds drag for a moment."""
+    rise, drag = load(person.rise), actuation.jolt_drag * (1.0 - period / JOLT_TIME)
+    if inner(rise, velocity) < 0.0:
+        drag = max(drag, JOLT_DRAG * (largest(abs(rise) / load(person.threshold)) - JOLT))
+    actuation.jolt_drag = min(drag, MOST_JOLT_DRAG) if drag > 0.01 else 0.0
+    return velocity / (1.0 + actuation.jolt_drag * period)
 
 
 @step
@@ -83,6 +96,7 @@ def actuate(
             velocity *= actuation.effort / (actuation.effort + period / RAMP_TIME)
         else:
             velocity = _admit(velocity, torque, body, person, reference_velocity, period)
+            velocity = _absorb_jolt(actuation, velocity, person, period)
         store(actuation.velocity, velocity)
         store(actuation.command, velocity)
         return

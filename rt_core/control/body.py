@@ -23,7 +23,7 @@ class Sensed(Record):
     sequence: float  # changes with each new state
     fault: float  # the Cause for which the robot takes no commands
     delivered: float  # the share of recent commands that reached it in time
-    client_lost: bool
+    lapse: float  # a Lapse
 
 
 class Body(Record):

@@ -14,7 +14,7 @@ from nudgelab.rt_core.control.modes import hold_here, steer, stop, supervise
 from nudgelab.rt_core.control.person import estimate, tare
 from nudgelab.rt_core.control.safety import cap_force, overpowered, restrain, send, soften
 from nudgelab.rt_core.control.state import ControlState
-from nudgelab.rt_core.status import Cause, Mode
+from nudgelab.rt_core.status import Cause, Lapse, Mode
 
 STALE_AFTER = 0.02  # s: a Franka gives up after 20 cycles too
 
@@ -95,7 +95,7 @@ def control(state: ControlState, sensed: Sensed) -> None:
         state.sighted = False
     else:
         _perceive(state, sensed)
-        if sensed.client_lost:
+        if sensed.lapse == Lapse.CLIENT.value:
             stop(state, Cause.CLIENT_LOST)
         supervise(state)
         steer(state)

@@ -16,7 +16,7 @@ from nudgelab.rt_core.compiled.records import HandRows, Matrix, Record, Vector
 from nudgelab.rt_core.control.body import Body
 from nudgelab.rt_core.control.person import Person
 from nudgelab.rt_core.control.reference import Reference
-from nudgelab.rt_core.errors import InputError
+from nudgelab.rt_core.errors import InputError, suggestion
 
 
 class LawState(Record):
@@ -75,11 +75,17 @@ class CompiledLaw:
         source = getattr(function, "py_func", function)
         try:
             self._code = numba.njit(types.none(*_ARGUMENTS), boundscheck=True, **OPTIONS)(source)
+        except KeyError as error:
+            field = str(error.args[0])
+            raise InputError(
+                f"The control law {name} reads state.{field}, which does not exist. "
+                f"{suggestion(field, LawState.layout.names or ())}"
+            ) from None
         except (NumbaError, TypeError, RuntimeError) as error:
             advice = (
-                "A tick may not allocate: loop over the joints instead of making arrays"
+                "A tick may not allocate: loop over the joints instead of making arrays."
                 if "NRT" in str(error)
-                else "It must be law(state, torque), write into torque and return nothing"
+                else f"It must be law(state, torque), write into torque and return nothing.\n{error}"
             )
-            raise InputError(f"The control law {name} does not compile. {advice}.\n{error}") from None
+            raise InputError(f"The control law {name} does not compile. {advice}") from None
         self.address = address_of(self._code, *_ARGUMENTS)

@@ -15,6 +15,7 @@ LARGEST_DRIFT = 1.5
 DRIFT_TIME = 1.0
 LOADED_DRIFT_TIME = 30.0
 CLEAR_PUSH = 2.0
+RISE_TIME = 0.0025
 
 
 class Person(Record):
@@ -26,6 +27,7 @@ class Person(Record):
     bias: Vector
     torque: Vector
     wrench: Vector
+    rise: Vector  # of the torque, a second
     contact: bool
     disagreement: float  # for how long the level has contradicted `contact`
     untouched: float  # for how long there has been no contact
@@ -47,6 +49,7 @@ def tare(person: Person, sensed: Lanes) -> None:
     store(person.filtered, mean)
     store(person.torque, filled(0.0))
     store(person.wrench, filled(0.0))
+    store(person.rise, filled(0.0))
 
 
 @inline
@@ -58,6 +61,8 @@ def bias_is_plausible(person: Person) -> bool:
 def estimate(person: Person, sensed: Lanes, frames: Frames, period: float) -> None:
     filtered = load(person.filtered) + person.smoothing * (sensed - load(person.filtered))
     torque = filtered - load(person.bias)
+    change = filtered - load(person.filtered)
+    store(person.rise, (RISE_TIME * load(person.rise) + change) / (RISE_TIME + period))
     store(person.filtered, filtered)
     store(person.torque, torque)
     store(person.wrench, hand_wrench(frames, torque))

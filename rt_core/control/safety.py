@@ -4,7 +4,7 @@ Each speed or position limit becomes a ceiling on the acceleration that the mode
 RESPONSE * (allowed speed - speed), and the torque is corrected along that limit's direction.
 """
 
-from nudgelab.rt_core.arm.kinematics import hand_position, hand_twist, joint_torque
+from nudgelab.rt_core.arm.kinematics import hand_position, hand_twist, hand_wrench, joint_torque
 from nudgelab.rt_core.arrays import Array
 from nudgelab.rt_core.compiled.jit import inline, step
 from nudgelab.rt_core.compiled.lanes import Lanes, filled, largest, leading, load, maximum, store
@@ -15,6 +15,7 @@ from nudgelab.rt_core.control.person import Person
 from nudgelab.rt_core.status import Cause
 
 RESPONSE = 50.0  # 1/s
+FORESIGHT = 0.04  # s: about as long as braking takes
 BRAKING = 1.5  # m/s^2
 FAULT_MARGIN = 0.2  # m/s or rad/s: the least excess speed that is a fault
 PASSES = 12
@@ -64,14 +65,18 @@ def soften(drive: Lanes, body: Body, limits: Limits, own_speed: float) -> Lanes:
 
 @step
 def _yield_to_person(torque: Lanes, body: Body, limits: Limits, person: Person) -> Lanes:
-    """The harder the hand presses on the person, the slower it may advance: the arm brakes itself."""
+    """The harder the hand presses on the person, the slower it may advance: the arm brakes itself.
+
+    It goes by the force that is coming, since a stiff obstacle leaves no time to wait for it.
+    """
     force = load(person.wrench) * leading(3)
     strength = length(force)
     into_person = -force / (strength + 1e-12)
-    allowed = limits.hand_speed * max(1.0 - strength / limits.drive_force, 0.0)
-    return _ceiling_along(
-        body, torque, into_person, RESPONSE * (allowed - inner(into_person, load(body.twist)))
-    )
+    rising = max(-inner(into_person, hand_wrench(body.dynamics.frames, load(person.rise))), 0.0)
+    allowed = limits.hand_speed * (1.0 - (strength + FORESIGHT * rising) / limits.drive_force)
+    advance = inner(into_person, load(body.twist))
+    # Past the cap it brakes up to twice as hard, but is never driven backwards.
+    return _ceiling_along(body, torque, into_person, RESPONSE * (max(allowed, min(-advance, 0.0)) - advance))
 
 
 @step
@@ -90,7 +95,7 @@ def restrain(drive: Lanes, body: Body, limits: Limits, person: Person, own_speed
     torque = drive + load(person.torque)
     for _ in range(PASSES):
         before = torque
-        if person.contact:
+        if person.contact or person.disagreement > 0.0:  # or one that is not yet confirmed
             torque += _yield_to_person(torque, body, limits, person)
         torque += _ceiling_along(body, torque, heading, ceiling)
 

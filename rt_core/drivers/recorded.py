@@ -29,7 +29,7 @@ def _fill(target: Array, joints: int, inputs: Payload) -> None:
 @step
 def play_back(inputs: Payload, joints: int, linked: bool, sensed: Sensed) -> None:
     """Consume one row of `input_columns`."""
-    sensed.sequence, sensed.client_lost = _take(inputs), _take(inputs) != 0.0
+    sensed.sequence, sensed.lapse = _take(inputs), _take(inputs)
     _fill(sensed.q, joints, inputs)
     _fill(sensed.dq, joints, inputs)
     _fill(sensed.torque, joints, inputs)

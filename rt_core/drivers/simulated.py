@@ -11,12 +11,14 @@ from nudgelab.rt_core.arm.model import Model
 from nudgelab.rt_core.compiled.chance import Random, noise
 from nudgelab.rt_core.compiled.jit import step
 from nudgelab.rt_core.compiled.lanes import Lanes, load, store
-from nudgelab.rt_core.compiled.linalg import mix
+from nudgelab.rt_core.compiled.linalg import clip, mix
 from nudgelab.rt_core.compiled.records import Matrix, Record, Vector
 from nudgelab.rt_core.control.body import Sensed
 from nudgelab.rt_core.drivers.touch import Touch, touch_torque
 
 FRICTION_SWEEPS = 4
+# Of the robot's own controller, which brakes it and holds it while it takes no commands.
+BRAKING, BRAKE_STIFFNESS, BRAKE_SLIP = 100.0, 2000.0, 0.02  # 1/s, 1/s^2, rad
 
 
 class SimulatedArm(Record):
@@ -36,6 +38,8 @@ class SimulatedArm(Record):
 
     q: Vector
     dq: Vector
+    anchor: Vector  # where the brake holds it
+    braked: bool  # in the coming period
     external: Vector  # the true torque of the person
     dynamics: Dynamics
     believed: Dynamics
@@ -61,6 +65,16 @@ def _rub(arm: SimulatedArm, velocity: Lanes, period: float) -> Lanes:
 
 
 @step
+def brake(arm: SimulatedArm, effort: Lanes) -> Lanes:
+    """The torque with which the robot stops by itself, and holds where that ends."""
+    q = load(arm.q)
+    store(arm.anchor, clip(load(arm.anchor), q - BRAKE_SLIP, q + BRAKE_SLIP))
+    arm.braked = True
+    acceleration = BRAKE_STIFFNESS * (load(arm.anchor) - q) - BRAKING * load(arm.dq)
+    return clip(mix(arm.believed.mass, acceleration, arm.model.joints), -effort, effort)
+
+
+@step
 def simulate(
     arm: SimulatedArm, believed: Model, command: Lanes, plan_time: float, period: float, sensed: Sensed
 ) -> None:
@@ -77,6 +91,9 @@ def simulate(
     store(arm.external, external)
     store(arm.dq, velocity)
     store(arm.q, load(arm.q) + velocity * period)
+    if not arm.braked:
+        store(arm.anchor, load(arm.q))
+    arm.braked = False
 
     arm.frozen, arm.corrupt = max(arm.frozen - period, 0.0), max(arm.corrupt - period, 0.0)
     if arm.frozen > 0.0:

@@ -7,7 +7,7 @@ from nudgelab.rt_core.compiled.records import Record
 from nudgelab.rt_core.control.body import Sensed
 from nudgelab.rt_core.control.modes import stop
 from nudgelab.rt_core.control.state import ControlState
-from nudgelab.rt_core.status import Cause
+from nudgelab.rt_core.status import Cause, Lapse
 
 FRESH_FOR = 0.25  # s
 
@@ -29,5 +29,5 @@ def take_pose(tracker: Tracker, state: ControlState, pose: Array) -> None:
 def watch_tracker(tracker: Tracker, state: ControlState, sensed: Sensed) -> None:
     """Stands in for the control half of a tick."""
     tracker.fresh_for -= state.period
-    if sensed.client_lost:
+    if sensed.lapse == Lapse.CLIENT.value:
         stop(state, Cause.CLIENT_LOST)

@@ -78,7 +78,7 @@ def test_a_bend_ends_at_the_workspace_and_at_the_soft_joint_limit(space, floor, 
 
 @pytest.mark.parametrize("impedance", ["joint", "cartesian"])
 @pytest.mark.parametrize("after", [0.2, 1.3, 3.9])
-@pytest.mark.parametrize("stiffness", [1000, 5000])
+@pytest.mark.parametrize("stiffness", [1000, 10_000])
 def test_a_blocking_hand_meets_less_than_the_cap_and_letting_go_causes_no_lunge(impedance, after, stiffness):
     lab = Lab(control=Control(impedance=impedance))
     lab.start(sway())
@@ -154,12 +154,13 @@ def test_a_failure_ends_at_rest_with_outputs_off_until_resumed(cause, trigger):
     assert lab.run(6).plan_t[-1] == pytest.approx(3.98)
 
 
-def test_without_state_the_torque_fades_to_zero_and_resuming_is_refused():
+def test_without_state_the_torque_fades_to_zero_the_arm_brakes_and_resuming_is_refused():
     lab = Lab()
     lab.start(sway())
-    lab.run(1)
+    before = lab.run(1).q[-1, :7]
     lab.rehearsal.fault(stale=5)
-    assert not lab.run(0.2).tau[-100:].any()
+    assert not lab.run(2).tau[100:].any()
+    assert abs(lab.simulator.q[:7] - before).max() < 0.03
     with pytest.raises(InputError, match="still stale"):
         lab.resume()
 
@@ -230,6 +231,8 @@ def test_an_arm_too_weak_for_its_trajectory_stops_and_says_so():
     assert lab.run(60).cause[-1] == Cause.CANNOT_FOLLOW
 
 
-def test_a_law_that_allocates_is_refused_with_advice(tmp_path):
+def test_a_law_that_allocates_or_misspells_a_field_is_refused_with_advice(tmp_path):
+    with pytest.raises(InputError, match='Did you mean "q_ref"'):
+        lab_with_law(tmp_path, "torque[0] = state.qref[0]")
     with pytest.raises(InputError, match="may not allocate"):
         lab_with_law(tmp_path, "torque[:] = (state.q_ref - state.q)[:7]")
