@@ -6,23 +6,27 @@ import os
 import secrets
 import socket
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any, Protocol
+from typing import Annotated, Any, Protocol, cast
 
 import msgspec
 import uvicorn
 from fastapi import Depends, FastAPI, HTTPException, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.staticfiles import StaticFiles
+from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from nudgelab.rt_core.errors import InputError, RunError
+from nudgelab.rt_core.files import replacing
 from nudgelab.tools.console.watch import Watch
 from nudgelab.tools.study.desk import Desk
 
 ROLES = ("operator", "participant")
 MOST_BYTES = 2_000_000
+MOST_CONNECTIONS = 100
 HEADERS = [
     (
         "content-security-policy",
@@ -54,6 +58,25 @@ class _Sent(msgspec.Struct, forbid_unknown_fields=True):
     value: Any = None
 
 
+class _Connection(H11Protocol):
+    """The quietest one makes way for a new one, so a flood cannot keep a stop out or use up the files."""
+
+    heard_at = 0.0
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        if len(self.connections) >= MOST_CONNECTIONS:
+            others = cast("set[_Connection]", self.connections)
+            quietest = min(others, key=lambda each: each.heard_at)
+            others.discard(quietest)
+            quietest.transport.abort()
+        self.heard_at = time.monotonic()
+        super().connection_made(transport)
+
+    def data_received(self, data: bytes) -> None:
+        self.heard_at = time.monotonic()
+        super().data_received(data)
+
+
 def new_tokens() -> dict[str, str]:
     return {role: secrets.token_urlsafe(18) for role in ROLES}
 
@@ -61,8 +84,9 @@ def new_tokens() -> dict[str, str]:
 def stored_tokens(folder: Path) -> dict[str, str]:
     """They outlive the runner, so that open pages find it again after a restart."""
     if not (path := folder / ".tokens").exists() or not path.stat().st_size:
-        with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT, 0o600), "w") as file:
-            json.dump(new_tokens(), file)
+        with replacing(path) as file:
+            os.fchmod(file.fileno(), 0o600)
+            file.write(msgspec.json.encode(new_tokens()))
     return dict(json.loads(path.read_text()))
 
 
@@ -138,7 +162,13 @@ def serving(
         ) from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
     config = uvicorn.Config(
-        _app(host, tokens), log_level="warning", headers=HEADERS, ws="none", timeout_graceful_shutdown=1
+        _app(host, tokens),
+        http=_Connection,
+        backlog=MOST_CONNECTIONS,
+        log_level="error",
+        headers=HEADERS,
+        ws="none",
+        timeout_graceful_shutdown=1,
     )
     server = uvicorn.Server(config)
     thread = threading.Thread(target=server.run, args=[[listener]], name="console", daemon=True)

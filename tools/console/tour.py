@@ -37,6 +37,7 @@ TRIED: dict[str, dict[str, Any]] = {
 class Tour:
     def __init__(self) -> None:
         self.script, self._script_watch, self.taken_over = Desk(), Watch(), threading.Event()
+        self.script.notice = "Starting. The first time, compiling takes about a minute."
         self._rig: Rig | None = None
         self._runner: Runner | None = None
         self._lock, self._opened, self._seen, self._method = (

@@ -1,5 +1,6 @@
 """`nudgelab study`: with its console, or as a rehearsal."""
 
+import shlex
 import signal
 import sys
 from contextlib import closing, suppress
@@ -42,7 +43,7 @@ def rehearse(path: Path, out: Path, count: int) -> None:
             raise InputError(
                 f"{out} holds a rehearsal of another version of the study. Choose another folder."
             )
-        journals = store.journals()
+        journals = store.roll()
         for number in range(count):
             journal = (
                 journals[number]
@@ -53,7 +54,8 @@ def rehearse(path: Path, out: Path, count: int) -> None:
             while journal.status == "under way":
                 visit.perform()
             report(number + 1)
-    print(f"{count} simulated participants are in {out}. Next: nudgelab report {out}")
+    people = "1 simulated participant is" if count == 1 else f"{count} simulated participants are"
+    print(f"{people} in {out}. Next: nudgelab report {shlex.quote(str(out))}")
 
 
 def run_study(path: Path, out: Path, host: str, port: int, *, lsl: bool) -> None:

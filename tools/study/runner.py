@@ -49,7 +49,7 @@ class Runner:
         self._stopping, self._closing = threading.Event(), threading.Event()
         self._roster: dict[str, Any] = {}
         store.require_kind(simulated=False)
-        for journal in (each for each in store.journals() if each.status == "under way"):
+        for journal in (each for each in store.roll() if each.status == "under way"):
             self._receive(journal)
             changed = store.changes(files, journal.enrolment["version"], only_named=True)
             if changed and all(each.get("changes") != changed for each in journal.entries):
@@ -185,14 +185,11 @@ class Runner:
         visit.void(self.desk.notice)  # in case the disk was full then
         if visit.rig:
             try:
+                visit.rig.note("recover")
                 visit.rig.hold()
                 visit.rig.set_policy(None)
                 self._rest(visit, visit.rig)
-            except RunError:  # its core has ended; the next trial starts another
-                self._close_rig()
-            except InputError:
-                if visit.rig.state.cause != "recording_failed":
-                    raise
+            except RunError:  # its core has ended or cannot record; the next trial starts another
                 self._close_rig()
         self._set("paused", "The rig has recovered. Nothing moves until you go on.")
 
@@ -249,7 +246,7 @@ class Runner:
         self._set("idle", f"{visit.journal.name}: {visit.journal.status}.")
 
     def _count(self) -> None:
-        journals = self._store.journals()
+        journals = self._store.roll()
         self._roster = {
             "people": [
                 {"name": each.name, "status": each.status, "slot": each.enrolment["slot"] + 1}

@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 
 from nudgelab.bridge import InputError, Rig, RunError, State
+from nudgelab.bridge.devices.link import FAULTS
+from nudgelab.firmware.wire import Fault
 from nudgelab.tools.study.design import Step
 from nudgelab.tools.study.desk import Desk
 from nudgelab.tools.study.file import Study
@@ -89,6 +91,8 @@ class Stage:
         if self.any_rig:
             self._latest = self.rig.sleep(look * passing)
             self._latest.raise_if_stopped()
+            if self.step.kind == "trial":
+                _require_devices(self._latest)
             self._apply_drag(self._latest)
             self.now = self._latest.t
         else:
@@ -172,6 +176,15 @@ class Stage:
                 {"t": [0, 5 * LOOK]}
                 | {f"f{axis}": [each, 0] for axis, each in zip("xyz", force, strict=True)}
             )
+
+
+def _require_devices(state: State) -> None:
+    """A trial whose signals did not reach the participant must not count."""
+    for name, connected in state.devices.get("connected", {}).items():
+        if not connected:
+            raise RunError(f'"{name}" is not connected, so its signals are off. Check its cable.')
+    for name, fault in state.devices.get("faults", {}).items():
+        raise RunError(f'"{name}" {FAULTS[Fault[fault.upper()]]}.')
 
 
 def one_of(*allowed: object) -> Check:

@@ -70,11 +70,16 @@ class Journal:
         line = msgspec.json.encode(
             {"entry": entry, "time": time.time(), "clock": time.monotonic(), **details}
         )
-        with (self.folder / JOURNAL).open("ab") as file:
-            file.truncate(self._size)
-            file.write(line + b"\n")
-            file.flush()
-            os.fsync(file.fileno())
+        try:
+            with (self.folder / JOURNAL).open("ab") as file:
+                file.truncate(self._size)
+                file.write(line + b"\n")
+                file.flush()
+                os.fsync(file.fileno())
+        except OSError as error:
+            raise OSError(
+                f"{self.folder / JOURNAL} cannot be written ({error.strerror}). Make room on its disk."
+            ) from error
         if not self._size:
             _sync_folder(self.folder)
             _sync_folder(self.folder.parent)
@@ -102,6 +107,7 @@ class Journal:
 class Store:
     def __init__(self, folder: Path) -> None:
         self.folder, self._people = folder, folder / "participants"
+        self._roll: dict[str, Journal | None] | None = None
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -116,6 +122,10 @@ class Store:
     def journals(self) -> list[Journal]:
         found = (Journal(folder) for folder in self._folders() if not (folder / ERASED).exists())
         return [journal for journal in found if journal.entries]
+
+    def roll(self) -> list[Journal]:
+        """The journals for the one process that adds to them, which therefore reads each only once."""
+        return [journal for journal in self._enrolled().values() if journal]
 
     def erased(self) -> list[str]:
         return [folder.name for folder in self._folders() if (folder / ERASED).exists()]
@@ -163,16 +173,14 @@ class Store:
                         {"format": FORMAT, "study": study, "files": files, "changes": changes}
                     )
                 )
-        journals = self.journals()
-        held = {journal.enrolment["slot"] for journal in journals if journal.status in HOLDS_ITS_SLOT}
-        number = 1 + max(
-            (int(name[1:]) for name in [each.name for each in journals] + self.erased()), default=0
-        )
+        held = {journal.enrolment["slot"] for journal in self.roll() if journal.status in HOLDS_ITS_SLOT}
+        number = 1 + max((int(name[1:]) for name in self._enrolled()), default=0)
         (folder := self._people / f"{'S' if simulated else 'P'}{number:03}").mkdir(
             parents=True, exist_ok=True
         )
         journal, slot = Journal(folder), min(set(range(len(held) + 1)) - held)
         journal.add("enrolled", format=FORMAT, slot=slot, version=count, simulated=simulated)
+        self._enrolled()[journal.name] = journal
         return journal
 
     def erase(self, name: str) -> None:
@@ -180,6 +188,8 @@ class Store:
         if name not in (names := [folder.name for folder in self._folders()]):
             raise InputError(f'{self.folder} has no participant "{name}". {suggestion(name, names)}')
         (self._people / name / ERASED).touch()
+        if self._roll is not None:
+            self._roll[name] = None
         for path in [
             *(self._people / name).iterdir(),
             *self.folder.glob("report.html"),
@@ -188,6 +198,12 @@ class Store:
             if path.name != ERASED:
                 shutil.rmtree(path) if path.is_dir() else path.unlink()
         _sync_folder(self._people / name)
+
+    def _enrolled(self) -> dict[str, Journal | None]:
+        """None for those who are erased."""
+        if self._roll is None:
+            self._roll = {each.name: each for each in self.journals()} | dict.fromkeys(self.erased())
+        return self._roll
 
     def _folders(self) -> list[Path]:
         folders = (folder for folder in self._people.glob("[PS]*") if folder.name[1:].isdecimal())
