@@ -21,6 +21,10 @@ POLL_MS = 100
 BEATS_PER_TIMEOUT = 10
 
 
+class FrozenError(RunError):
+    """The core process exists and does not run. It may wake again."""
+
+
 def _plain(value: Any) -> Any:
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
@@ -36,11 +40,10 @@ class _Line:
 
     def call(self, request: messages.Request, data: bytes | None, timeout: float) -> dict[str, Any]:
         with self._lock:
-            request.id = next(self._numbers)
-            text = msgspec.json.encode(request, enc_hook=_plain)
-            self._socket.send_multipart([text] if data is None else [text, data])
+            self._check_alive()
             deadline = time.monotonic() + timeout
-            while time.monotonic() < deadline:
+            sent = self._send(request, data)
+            while sent and time.monotonic() < deadline:
                 if not self._socket.poll(POLL_MS):
                     self._check_alive()
                     continue
@@ -51,6 +54,20 @@ class _Line:
                         return reply
                     raise (InputError if reply["kind"] == "input" else RunError)(reply["error"])
         raise RunError(f"The rig did not answer within {timeout:g} s. Is it running, and are the keys right?")
+
+    def post(self, request: messages.Request) -> None:
+        """Without waiting for the reply."""
+        with self._lock:
+            self._send(request, None)
+
+    def _send(self, request: messages.Request, data: bytes | None) -> bool:
+        request.id = next(self._numbers)
+        text = msgspec.json.encode(request, enc_hook=_plain)
+        try:
+            self._socket.send_multipart([text] if data is None else [text, data], zmq.NOBLOCK)
+        except zmq.Again:  # a thousand requests are unanswered
+            return False
+        return True
 
 
 class Connection:
@@ -79,7 +96,12 @@ class Connection:
             raise InputError(
                 f"That is {len(data) / 1e6:,.0f} MB; the limit is {messages.MAX_FRAME_BYTES / 1e6:.0f}."
             )
-        return self._slow.call(self._signed(request), data, SLOW_TIMEOUT)
+        try:
+            return self._slow.call(self._signed(request), data, SLOW_TIMEOUT)
+        except FrozenError:
+            # The caller is told that it failed, so it must not move the arm when the core wakes.
+            self._slow.post(messages.Stop())
+            raise
 
     def acquire(self) -> None:
         """An idle rig answers only when it has started its robot."""
@@ -104,7 +126,6 @@ class Connection:
         if self._heart is not None:
             self._heart.join()
             with suppress(InputError, RunError):  # the rig is gone, or has another owner
-                self._check_alive()
                 self.ask(messages.Release())
         self._context.destroy(linger=0)
 
@@ -131,7 +152,8 @@ class Connection:
                     topic, _, content = socket.recv().partition(b" ")
                     yield topic.decode(), msgspec.json.decode(content)
                 else:
-                    self._check_alive()
+                    with suppress(FrozenError):
+                        self._check_alive()
 
     def _beat(self, period: float) -> None:
         while not self._closed.wait(period):

@@ -9,6 +9,7 @@ import zmq
 import zmq.auth
 
 from nudgelab.rt_core.errors import InputError
+from nudgelab.rt_core.files import replacing
 
 FILE_NAME = "endpoints.json"
 _SERVER, _CLIENT, _ALLOWED = "server", "client", "allowed"
@@ -34,7 +35,8 @@ def tcp_endpoints(address: str) -> Endpoints:
 
 
 def write_endpoints(folder: Path, where: Endpoints) -> None:
-    (folder / FILE_NAME).write_bytes(msgspec.json.encode(where))
+    with replacing(folder / FILE_NAME) as file:
+        file.write(msgspec.json.encode(where))
 
 
 def find_endpoints(where: str | Path) -> Endpoints:

@@ -1,17 +1,17 @@
 """A fast simulated rig in a thread of this process, which starts at once and leaves nothing behind."""
 
 import os
-import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
-from pathlib import Path
 
 from msgspec.structs import replace
 
 from nudgelab.bridge import endpoints
-from nudgelab.bridge.core.server import Server, Sockets
+from nudgelab.bridge.claims import socket_folder
+from nudgelab.bridge.core.server import Server
 from nudgelab.bridge.core.session import Session
+from nudgelab.bridge.core.sockets import Sockets
 from nudgelab.bridge.recording.layout import FILE_NAME
 from nudgelab.bridge.rig import Rig
 from nudgelab.rt_core.controller import Controller
@@ -29,7 +29,7 @@ def passing_rig(settings: Settings, seed: int) -> Iterator[Rig]:
         replace(settings, robot=robot, simulation=replace(settings.simulation, seed=seed))
     )
     with ExitStack() as opened:
-        folder = Path(opened.enter_context(tempfile.TemporaryDirectory(prefix="nudgelab-", dir="/tmp")))
+        folder, _ = opened.enter_context(socket_folder())
         local = endpoints.local_endpoints(folder)
         endpoints.write_endpoints(folder, local)
         sockets = opened.enter_context(closing(Sockets(local, Network())))

@@ -2,18 +2,20 @@
 
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import sys
-import tempfile
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Literal
 
 import msgspec
 
 from nudgelab.bridge import endpoints
+from nudgelab.bridge.claims import socket_folder
+from nudgelab.bridge.connection import FrozenError
 from nudgelab.bridge.recording.layout import FILE_NAME
 from nudgelab.rt_core.errors import InputError, RunError
 from nudgelab.rt_core.settings import Settings
@@ -52,6 +54,8 @@ def remove_sockets(launch: Launch) -> None:
 
 
 def wait_or_kill(process: subprocess.Popen[bytes], timeout: float) -> None:
+    """A frozen process is woken, so that it can stop its robot and finish its files."""
+    process.send_signal(signal.SIGCONT)
     try:
         process.wait(timeout)
     except subprocess.TimeoutExpired:
@@ -79,12 +83,15 @@ class CoreProcess:
     ) -> None:
         """Returns once the arm takes commands. `meanwhile` is called while the core starts."""
         require_unused(out)
-        # Not TMPDIR: a socket's path is limited to 107 bytes. A service's own folder outlives a logout.
-        runtime = os.environ.get("RUNTIME_DIRECTORY") or os.environ.get("XDG_RUNTIME_DIR", "")
-        private = tempfile.mkdtemp(prefix="nudgelab-", dir=runtime if os.access(runtime, os.W_OK) else "/tmp")
+        try:
+            settings = msgspec.json.decode(msgspec.json.encode(settings), type=Settings)
+        except (msgspec.ValidationError, TypeError) as error:  # they were built in Python, unchecked
+            raise InputError(f"The rig's settings are not valid: {error}.") from None
+        self._opened = ExitStack()
+        private, in_use = self._opened.enter_context(socket_folder())
         module_path = [str(Path(folder).resolve()) for folder in (*sys.path, ".")]
-        self._launch = Launch(settings, str(out.resolve()), private, fast, module_path, trial, idle)
-        self.endpoints = endpoints.local_endpoints(Path(private))
+        self._launch = Launch(settings, str(out.resolve()), str(private), fast, module_path, trial, idle)
+        self.endpoints = endpoints.local_endpoints(private)
         self._link, theirs = socket.socketpair()
         self._reports = self._link.makefile("rb")
         with theirs:
@@ -92,7 +99,7 @@ class CoreProcess:
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-m", "nudgelab.bridge.core", str(theirs.fileno())],
                 stdin=subprocess.DEVNULL,
-                pass_fds=[theirs.fileno()],
+                pass_fds=[theirs.fileno(), in_use],
                 start_new_session=True,
                 env=os.environ | {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"},
             )
@@ -112,6 +119,9 @@ class CoreProcess:
     def check_alive(self) -> None:
         if (status := self._process.poll()) is not None:
             raise RunError(f"The core process has ended (status {status}).")
+        with suppress(ChildProcessError):  # it has ended this instant
+            if os.waitid(os.P_PID, self.pid, os.WSTOPPED | os.WNOHANG | os.WNOWAIT):
+                raise FrozenError("The core process is frozen, so the robot is left to its own brake.")
 
     def wait(self) -> None:
         self._process.wait()
@@ -144,3 +154,4 @@ class CoreProcess:
         self._reports.close()
         self._link.close()
         remove_sockets(self._launch)
+        self._opened.close()

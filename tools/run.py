@@ -39,6 +39,8 @@ class Job:
     guide_locked: tuple[str, ...] | None
 
     def __post_init__(self) -> None:
+        if self.rig:
+            load_rig(self.rig)  # first, since a mistyped name or a table in its place explains the rest
         if self.seconds is None and not (self.trajectory or self.pushes):
             raise InputError("Give --trajectory, --pushes or --seconds, so that the run has an end.")
         if self.seconds is not None and not 0 < self.seconds <= MAX_RUN_SECONDS:
@@ -59,6 +61,8 @@ class Job:
 
 def describe_rig(rig: Rig) -> str:
     pace = "unpaced, so no device is driven" if rig.info["fast"] else rig.granted
+    if rig.info["simulated"] and not (rig.info["fast"] or rig.granted.priority):
+        pace = f"{pace}, which a simulation does not need"
     robot = f"{'Simulated' if rig.info['simulated'] else 'Real'} {rig.info['model']}"
     robot = f"{robot}, through {rig.info['robot']}," if rig.info["robot"] else robot
     robot = robot if rig.info["model"] else "No robot,"

@@ -6,6 +6,7 @@ import sys
 import time
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ import msgspec
 import zmq
 
 from nudgelab.bridge.core.relay import Relay
-from nudgelab.bridge.devices.feed import Hops, News, Readings, Start
+from nudgelab.bridge.devices.feed import Alive, Hops, News, Readings, Start
 from nudgelab.bridge.devices.link import FAULTS, LOST_AFTER
 from nudgelab.bridge.devices.wiring import speakers, wire_boards
 from nudgelab.bridge.launcher import wait_or_kill
@@ -25,9 +26,11 @@ from nudgelab.rt_core.status import Cause, Mode
 
 CONNECT_TIMEOUT = 30.0  # s
 EXIT_TIMEOUT = 3.0
+RESTART_PERIOD = 2.0
+QUIET_MARGIN = 0.05  # s, so that a frozen process is not taken for a silent board
 NOTICES_KEPT = 20
 
-_decode = msgspec.json.Decoder(News | Readings | Hops).decode
+_decode = msgspec.json.Decoder(News | Readings | Hops | Alive).decode
 
 
 class Devices:
@@ -46,7 +49,8 @@ class Devices:
         self._heard: dict[str, float] = {}
         self._presses = dict.fromkeys((button.name for button in settings.buttons), 0)
         self._notices: deque[tuple[int, str]] = deque(maxlen=NOTICES_KEPT)
-        self._resumed_at = 0.0
+        self._resumed_at = self._checked_at = self._process_heard = 0.0
+        self._working, self._replacing = True, False
         self.hops: list[tuple[float, ...]] = []
         """Filled only if `timed`."""
         self.on_event: Callable[..., None] = lambda *_, **__: None
@@ -56,15 +60,12 @@ class Devices:
         self._context = zmq.Context()
         outputs, self._reports = self._context.socket(zmq.PUB), self._context.socket(zmq.PULL)
         outputs.conflate = True
-        start = Start(settings, f"ipc://{folder}/outputs", f"ipc://{folder}/reports", self._priority, timed)
+        self._start = start = Start(
+            settings, f"ipc://{folder}/outputs", f"ipc://{folder}/reports", self._priority, timed
+        )
         outputs.bind(start.outputs)
         self._reports.bind(start.reports)
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "nudgelab.bridge.devices"], stdin=subprocess.PIPE, bufsize=0
-        )
-        assert self._process.stdin
-        self._lifeline = self._process.stdin
-        self._lifeline.write(msgspec.json.encode(start) + b"\n")
+        self._spawn()
         self._relay = Relay(controller.machine.cell, outputs, len(controller.outputs))
         try:
             self._wait_until_connected()
@@ -88,25 +89,30 @@ class Devices:
 
     def check(self) -> None:
         """Take in the waiting reports. A board counts as lost by its silence, whatever the reason."""
+        now, before = time.monotonic(), self._checked_at
+        self._checked_at = now
+        if now - before > LOST_AFTER / 2:  # it is this process that stood still
+            self._heard = dict.fromkeys(self._heard, now)
+            self._process_heard = now
         while self._reports.poll(0):
-            report = _decode(self._reports.recv())
+            report, self._process_heard = _decode(self._reports.recv()), now
+            self._working = not self._replacing
             if isinstance(report, Readings):
                 self._take(report)
             elif isinstance(report, Hops):
                 self.hops.append(report.times)
-            else:
+            elif isinstance(report, News):
                 self._change(report)
-        died = self._process.poll() is not None
+        self._keep_process(now)
         for name, connected in self._connected.items():
-            if connected and (died or time.monotonic() - self._heard.get(name, math.inf) > LOST_AFTER):
-                self._change(
-                    News(name, "lost", "the device process has ended" if died else "it has fallen silent")
-                )
-
+            if connected and now - self._heard.get(name, math.inf) > LOST_AFTER + QUIET_MARGIN:
+                self._change(News(name, "lost", "it has fallen silent"))
         self._require_stop_buttons()
 
     def before_resuming(self) -> None:
         """Refuse while a stop button is pressed or out of reach; otherwise clear the boards' faults."""
+        if not self._working:
+            raise InputError("The device process is starting again. Wait for it, then resume.")
         for board, buttons in self._stop_buttons.items():
             if buttons and not self._connected[board]:
                 raise InputError(f'The board "{board}", which has the stop button, is not connected.')
@@ -121,6 +127,29 @@ class Devices:
         wait_or_kill(self._process, EXIT_TIMEOUT)
         self._context.destroy(linger=0)
 
+    def _spawn(self) -> None:
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "nudgelab.bridge.devices"], stdin=subprocess.PIPE, bufsize=0
+        )
+        assert self._process.stdin
+        self._lifeline, self._spawned_at = self._process.stdin, time.monotonic()
+        with suppress(BrokenPipeError):  # it has died already, which the next check finds
+            self._lifeline.write(msgspec.json.encode(self._start) + b"\n")
+
+    def _keep_process(self, now: float) -> None:
+        """One that has died or frozen stops the arm and is replaced."""
+        ended = self._process.poll() is not None
+        if self._working and (ended or now - self._process_heard > LOST_AFTER):
+            self._working, self._replacing = False, True
+            self._stop(Cause.DEVICES_FAILED)
+            self._process.kill()
+            for name in self._connected:
+                self._change(News(name, "lost", f"the device process {'ended' if ended else 'froze'}"))
+        elif ended and now - self._spawned_at > RESTART_PERIOD:
+            self._lifeline.close()
+            self._spawn()
+            self._replacing = False
+
     def _wait_until_connected(self) -> None:
         deadline, waiting = time.monotonic() + CONNECT_TIMEOUT, set(self._connected)
         while waiting:
@@ -132,6 +161,8 @@ class Devices:
                     # Without its faults, so that the next reading announces them.
                     self._last[report.board] = msgspec.structs.replace(report, faults={})
                     waiting.discard(report.board)
+                elif isinstance(report, Alive):
+                    continue
                 elif report.event in ("lost", "unusable"):
                     raise InputError(f'"{report.device}" cannot be used: {report.reason}.')
                 elif report.device not in self._stop_buttons:

@@ -1,74 +1,33 @@
-"""The core's sockets. Stops, heartbeats and status are answered at once; the rest goes to one worker."""
+"""Serving a run. Stops, heartbeats and status are answered at once; the rest goes to one worker."""
 
 import os
 import queue
-import threading
 import time
-import traceback
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 from importlib.metadata import version
-from pathlib import Path
 from typing import Any
 
-import msgspec
 import zmq
 
-from nudgelab.bridge import endpoints, messages
+from nudgelab.bridge import messages
 from nudgelab.bridge.core.handlers import carry_out
 from nudgelab.bridge.core.ownership import Ownership
 from nudgelab.bridge.core.push_watch import PushWatch
 from nudgelab.bridge.core.session import Session
+from nudgelab.bridge.core.sockets import Incoming, Sockets
 from nudgelab.rt_core.errors import InputError, RunError
-from nudgelab.rt_core.settings import Network
 from nudgelab.rt_core.status import Cause
 
 DRAIN_PERIOD = 0.01  # s, and so the state is published at 100 Hz
-LINGER_MS = 200
 SUCCESSION_TIME = 60.0  # s for which a service keeps the run of a lost client open
-
-
-class Sockets:
-    def __init__(self, local: endpoints.Endpoints, network: Network) -> None:
-        if network.listen and not network.keys:
-            raise InputError(
-                "[network] listen needs keys: TCP is never open without them. Run: nudgelab keys DIR"
-            )
-        self._context = zmq.Context()
-        self.commands, self._stream = self._context.socket(zmq.ROUTER), self._context.socket(zmq.PUB)
-        self.commands.maxmsgsize, self._stream.maxmsgsize = messages.MAX_FRAME_BYTES, 1024
-        self._lock, self._authenticator = threading.Lock(), None
-        self._bind(local)
-        if network.listen and network.keys:
-            self._authenticator = endpoints.require_keys(
-                self._context, [self.commands, self._stream], Path(network.keys)
-            )
-            self._bind(endpoints.tcp_endpoints(network.listen))
-
-    def publish(self, topic: str, content: dict[str, Any]) -> None:
-        message = topic.encode() + b" " + msgspec.json.encode(content)
-        with self._lock:
-            self._stream.send(message)
-
-    def close(self) -> None:
-        if self._authenticator:
-            self._authenticator.stop()
-        with self._lock:
-            self._context.destroy(LINGER_MS)
-
-    def _bind(self, where: endpoints.Endpoints) -> None:
-        try:
-            self.commands.bind(where.commands)
-            self._stream.bind(where.stream)
-        except zmq.ZMQError as error:
-            raise InputError(f"Cannot listen: {error}.") from None
 
 
 class Server:
     def __init__(self, session: Session, sockets: Sockets) -> None:
-        self._session, self._socket, self._machine = session, sockets.commands, session.controller.machine
+        self._session, self._sockets, self._machine = session, sockets, session.controller.machine
         # A fast run waits for its client, however long that takes, so its loop is not shown the deadline.
         deadline = self._machine.core.client_deadline_ns
         self.ownership = Ownership(
@@ -77,12 +36,12 @@ class Server:
         self._doorbell = self._machine.core.doorbell = os.eventfd(0, os.EFD_NONBLOCK)
         self._worker, self._working = ThreadPoolExecutor(1, "requests"), False
         self._watcher: Callable[[], list[bytes] | None] | None = None
-        self._replies: queue.SimpleQueue[list[bytes]] = queue.SimpleQueue()
+        self._replies: queue.SimpleQueue[tuple[list[bytes] | None, bool]] = queue.SimpleQueue()
 
     def serve(self, until_readable: list[int], *, one_client: bool = False) -> None:
         """With `one_client`, only until the owner leaves, or has been lost and not replaced."""
         poller = zmq.Poller()
-        for source in (self._socket, self._doorbell, *until_readable):
+        for source in (self._sockets.commands, self._doorbell, *until_readable):
             poller.register(source, zmq.POLLIN)
         next_drain = time.monotonic()
         while not (ready := dict(poller.poll(round(1000 * DRAIN_PERIOD)))).keys() & until_readable:
@@ -91,10 +50,11 @@ class Server:
                 self._answer_watcher()
                 self._session.publish_signals()
             while not self._replies.empty():
-                self._working = False
-                self._socket.send_multipart(self._replies.get())
-            if self._socket in ready:
-                self.take(self._socket.recv_multipart())
+                reply, ends_work = self._replies.get()
+                self._working &= not ends_work
+                self._sockets.send(reply)
+            if self._sockets.commands in ready:
+                self.take(self._sockets.receive())
             if one_client and not self._working and self.ownership.abandoned_for(SUCCESSION_TIME):
                 return
             if not self._session.fast and time.monotonic() >= next_drain:
@@ -108,16 +68,13 @@ class Server:
         if not self._working:
             os.close(self._doorbell)
 
-    def take(self, message: list[bytes]) -> None:
-        envelope, frames = split_envelope(message)
-        reply = reply_to(envelope, frames[0], partial(self._answer, envelope, frames))
-        if reply is not None:
-            self._socket.send_multipart(reply)
+    def take(self, incoming: Incoming) -> None:
+        self._sockets.send(incoming.reply(partial(self._answer, incoming)))
 
-    def _answer(self, envelope: list[bytes], frames: list[bytes]) -> dict[str, Any] | None:
-        """None where the worker will answer."""
-        request, session = messages.decode_request(frames[0]), self._session
-        if len(frames) > (2 if isinstance(request, messages.WithFrame) else 1):
+    def _answer(self, incoming: Incoming) -> dict[str, Any] | None:
+        """None where the answer comes later."""
+        request, session = messages.decode_request(incoming.text), self._session
+        if len(incoming.attached) > isinstance(request, messages.WithFrame):
             raise InputError("Malformed request: too many frames.")
         if isinstance(request, messages.Owned):
             self.ownership.renew(request.token)
@@ -137,12 +94,12 @@ class Server:
             case messages.Setup():
                 return {"rig": session.controller.settings, "urdf": session.controller.envelope.arm.urdf}
             case messages.Note():
-                session.event("note", note=request.name, details=request.details)
-                return {}
+                session.note(request.name, request.details, partial(self._confirm_stored, incoming))
+                return None
             case messages.Replan() if not (self._working or session.fast):
-                return carry_out(session, request, frames[-1])  # at once: a person is waiting for it
+                return carry_out(session, request, incoming.data())  # at once: a person is waiting for it
             case messages.Pushes():
-                return self._watch_for_pushes(envelope, frames[0], request)
+                return self._watch_for_pushes(incoming, request)
             case messages.Stop():
                 return self._stop(Cause[request.cause.upper()])
             case messages.Release():
@@ -152,30 +109,35 @@ class Server:
         if self._working:
             raise InputError("The last request is still being carried out. Wait for its reply.")
         self._working, self._machine.overruled = True, False
-        self._worker.submit(self._work, envelope, frames, request)
+        self._worker.submit(self._work, incoming, request)
         return None
 
-    def _work(self, envelope: list[bytes], frames: list[bytes], request: messages.Request) -> None:
-        data = frames[1] if len(frames) > 1 else None
-        self._replies.put(
-            reply_to(envelope, frames[0], partial(carry_out, self._session, request, data)) or []
-        )
+    def _work(self, incoming: Incoming, request: messages.Request) -> None:
+        reply = incoming.reply(lambda: carry_out(self._session, request, incoming.data()))
+        self._send_later(reply, ends_work=True)
+
+    def _send_later(self, reply: list[bytes] | None, *, ends_work: bool = False) -> None:
+        """From another thread."""
+        self._replies.put((reply, ends_work))
         os.eventfd_write(self._doorbell, 1)
 
-    def _watch_for_pushes(
-        self, envelope: list[bytes], text: bytes, request: messages.Pushes
-    ) -> dict[str, Any] | None:
+    def _confirm_stored(self, incoming: Incoming) -> None:
+        failure = self._session.recording_failure
+        error = RunError(f"The recording has failed ({failure}). Start a new run.")
+        self._send_later(incoming.refusal(error) if failure else incoming.reply(dict))
+
+    def _watch_for_pushes(self, incoming: Incoming, request: messages.Pushes) -> dict[str, Any] | None:
         if self._watcher:
             raise InputError("The last request for pushes is still waiting.")
         watch = PushWatch(self._session.controller, request, waits=not self._session.fast)
         if (reply := watch.reply()) is None:
-            self._watcher = partial(reply_to, envelope, text, watch.reply)
+            self._watcher = partial(incoming.reply, watch.reply)
         return reply
 
     def _answer_watcher(self) -> None:
         if self._watcher and (reply := self._watcher()):
             self._watcher = None
-            self._socket.send_multipart(reply)
+            self._sockets.send(reply)
 
     def _acquire(self) -> dict[str, Any]:
         token = self.ownership.acquire()
@@ -201,6 +163,7 @@ class Server:
             "model": controller.envelope.arm.name if controller.joints else None,
             "driver": controller.settings.robot.driver,
             "robot": self._session.robot.description if self._session.robot else None,
+            "imports": self._session.robot.imports if self._session.robot else (),
             "simulated": controller.traits.simulated,
             "out": str(self._session.out),
             "idle": False,
@@ -211,27 +174,3 @@ class Server:
             "outputs": controller.outputs,
             "granted": self._session.granted,
         }
-
-
-def split_envelope(message: list[bytes]) -> tuple[list[bytes], list[bytes]]:
-    """A REQ socket puts an empty frame first, and wants it back."""
-    size = 2 if len(message) > 2 and not message[1] else 1
-    return message[:size], message[size:]
-
-
-def reply_to(
-    envelope: list[bytes], text: bytes, answer: Callable[[], dict[str, Any] | None]
-) -> list[bytes] | None:
-    try:
-        if (result := answer()) is None:
-            return None
-        content = {"ok": True, **result}
-    except Exception as error:  # whatever one request does, the others must still be served
-        if not isinstance(error, InputError | RunError):
-            traceback.print_exc()
-        content = {
-            "ok": False,
-            "error": str(error),
-            "kind": "input" if isinstance(error, InputError) else "failure",
-        }
-    return [*envelope, msgspec.json.encode({"id": messages.request_id(text), **content})]

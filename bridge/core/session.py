@@ -68,7 +68,7 @@ class Session:
         if devices:
             devices.on_event, devices.on_readings = self.event, self._record_readings
 
-    def start(self, trial: Trial | None = None, last_check: Callable[[], None] = lambda: None) -> None:
+    def start(self, trial: Trial | None = None, last_checks: Sequence[Callable[[], None]] = ()) -> None:
         """Returns once the force bias is known, and the arm takes commands."""
         self._trial = trial
         if trial == "limp":
@@ -78,15 +78,16 @@ class Session:
             self._beside.start()
         if self.devices:
             self.devices.start()
-        if self.robot:
-            if trial:
-                speeds = TRIAL_SPEED[trial] * self.controller.envelope.joint_speed
-                self.robot.link.trip_speed[: len(speeds)] = speeds
-            try:
-                last_check()
-                if trial != "watch":
-                    self._engage(self.robot)
-            finally:
+        if self.robot and trial:
+            speeds = TRIAL_SPEED[trial] * self.controller.envelope.joint_speed
+            self.robot.link.trip_speed[: len(speeds)] = speeds
+        try:
+            for check in last_checks:
+                check()
+            if self.robot and trial != "watch":
+                self._engage(self.robot)
+        finally:
+            if self.robot:
                 self.robot.link.engaged = True
         self._pass(IDLE_CHECK)
         while self._mode() == Mode.STARTING:
@@ -152,13 +153,21 @@ class Session:
         return self._described(self._newest())
 
     def publish_signals(self) -> None:
-        self._publish("signals", self._describer.signals(self._newest()))
+        if row := self._newest():  # there is none if the robot never started
+            self._publish("signals", self._describer.signals(row))
 
     def event(self, name: str, tick: int | None = None, **details: Any) -> None:
         tick = self._machine.ticks if tick is None else tick
         event = {"tick": tick, "t": tick * self.controller.period, "event": name, **details}
         self.recorder.event(event)
         self._publish("event", event)
+
+    def note(self, name: str, details: dict[str, Any], when_stored: Callable[[], None]) -> None:
+        """`when_stored` is called once the note and the ticks before it are in the file, or cannot be."""
+        if not self.fast:
+            self.drain()
+        self.event("note", note=name, details=details)
+        self.recorder.flush(when_stored)
 
     @property
     def recording_failure(self) -> str:

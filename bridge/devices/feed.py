@@ -37,6 +37,10 @@ class Hops(Struct, tag=True):
     times: tuple[float, float, float, float]
 
 
+class Alive(Struct, tag=True):
+    """Sent when there is nothing else to report."""
+
+
 class News(Struct, tag=True):
     device: str
     event: Event

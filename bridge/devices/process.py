@@ -11,13 +11,14 @@ from contextlib import suppress
 import msgspec
 import zmq
 
-from nudgelab.bridge.devices.feed import HEADER, Hops, News, Readings, Start
+from nudgelab.bridge.devices.feed import HEADER, Alive, Hops, News, Readings, Start
 from nudgelab.bridge.devices.keepers import BoardKeeper, SpeakerKeeper
 from nudgelab.bridge.devices.wiring import speakers, wire_boards
 from nudgelab.rt_core.signals.channels import output_channels
 
 STALE_AFTER = 0.03  # s: an older value is dropped, and the boards' own failsafe takes over
 TEND_PERIOD = 0.002  # s
+LONGEST_QUIET = 0.05  # s
 
 
 def serve_devices(start: Start) -> None:
@@ -28,7 +29,11 @@ def serve_devices(start: Start) -> None:
     outputs.connect(start.outputs)
     reports.connect(start.reports)
 
-    def report(content: News | Readings | Hops) -> None:
+    reported = 0.0
+
+    def report(content: News | Readings | Hops | Alive) -> None:
+        nonlocal reported
+        reported = time.monotonic()
         with suppress(zmq.Again):  # the core has stopped listening
             reports.send(msgspec.json.encode(content), zmq.NOBLOCK)
 
@@ -61,6 +66,8 @@ def serve_devices(start: Start) -> None:
         # Straight after a write, when the next tick is furthest away.
         for keeper in keepers:
             keeper.tend()
+        if time.monotonic() - reported > LONGEST_QUIET:
+            report(Alive())
     for keeper in keepers:
         keeper.play([0.0] * len(channels), time.monotonic())
     for keeper in keepers:

@@ -40,7 +40,7 @@ class Speaker:
             import sounddevice
         except OSError:
             raise InputError(
-                f'"{output.name}" needs PortAudio for sound. On Debian or Ubuntu: apt install libportaudio2'
+                "sound needs PortAudio. On Debian or Ubuntu: apt install libportaudio2"
             ) from None
         self._wanted = 0.0, 0.0
         device = None if output.speaker == "default" else output.speaker

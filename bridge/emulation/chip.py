@@ -4,6 +4,7 @@ import ctypes
 import hashlib
 import os
 import subprocess
+from contextlib import suppress
 from ctypes import POINTER, c_bool, c_char, c_char_p, c_int, c_uint8, c_uint16, c_uint32, c_uint64, c_void_p
 from functools import cache
 from pathlib import Path
@@ -55,7 +56,10 @@ _TIMERS = {
 def _library() -> ctypes.CDLL:
     built = cache_home() / f"harness-{hashlib.sha256(_HARNESS.read_bytes()).hexdigest()[:16]}.so"
     if not built.exists():
-        built.parent.mkdir(parents=True, exist_ok=True)
+        with suppress(OSError):
+            built.parent.mkdir(parents=True, exist_ok=True)
+        if not os.access(built.parent, os.W_OK):
+            raise InputError(f"{built.parent} cannot be written. Set XDG_CACHE_HOME to a folder that can.")
         draft = built.with_suffix(f".{os.getpid()}")
         command = [
             "cc",

@@ -21,7 +21,7 @@ from nudgelab.bridge.recording import layout
 from nudgelab.rt_core.arrays import Array
 from nudgelab.rt_core.compiled.jit import build_hash
 from nudgelab.rt_core.controller import Controller
-from nudgelab.rt_core.errors import InputError
+from nudgelab.rt_core.errors import InputError, RunError
 from nudgelab.rt_core.machine import Command
 
 FLUSH_PERIOD = 0.1  # s
@@ -51,29 +51,16 @@ class Recorder:
         self._places, self._tick_place = list(controller.columns.values()), controller.columns["tick"]
         self._policies: set[str] = set()
         self._writer = Writer(self._file, chunk_size=4 * 2**20)
-        self._writer.start()
-        self._writer.add_metadata(
-            layout.METADATA_NAME,
-            {
-                "format": str(layout.FORMAT),
-                "rig": msgspec.json.encode(controller.settings).decode(),
-                "driver": msgspec.json.encode(controller.traits).decode(),
-                "urdf": controller.envelope.arm.urdf,
-                "build": msgspec.json.encode(build_description()).decode(),
-                "columns": ",".join(controller.columns),
-            },
-        )
-        fields = "".join(f"float64 {name}\n" for name in controller.columns).encode()
-        self._ticks = self._channel(layout.TICKS, "cdr", "nudgelab/msg/Tick", "ros2msg", fields)
-        self._commands = self._channel(
-            layout.COMMANDS, "json", "nudgelab.Command", "jsonschema", _OBJECT_SCHEMA
-        )
-        self._events = self._channel(layout.EVENTS, "json", "nudgelab.Event", "jsonschema", _OBJECT_SCHEMA)
-        self._readings = self._channel(
-            layout.READINGS, "json", "nudgelab.Readings", "jsonschema", _OBJECT_SCHEMA
-        )
-        self._writer.flush()
-        self._jobs: queue.Queue[Callable[[], None] | None] = queue.Queue()
+        try:
+            self._write_head(controller)
+        except OSError as error:
+            with suppress(OSError):
+                self._file.close()
+            path.unlink()
+            raise RunError(
+                f"{path} cannot be written: {error}. Make room, or choose another folder."
+            ) from None
+        self._jobs: queue.Queue[tuple[Callable[[], None], Callable[[], None] | None] | None] = queue.Queue()
         self._thread = threading.Thread(target=self._work, name="recorder", daemon=True)
         self._thread.start()
 
@@ -104,6 +91,10 @@ class Recorder:
                 partial(self._writer.add_attachment, now, now, f"{sha256}.onnx", "application/onnx", onnx)
             )
 
+    def flush(self, then: Callable[[], None] | None = None) -> None:
+        """Put all so far into the file. `then` is called after that, also if it has failed."""
+        self._enqueue(self._writer.flush, then)
+
     def catch_up(self) -> None:
         self._jobs.join()
 
@@ -114,20 +105,47 @@ class Recorder:
         with suppress(OSError):  # a failed write is already in `failure`
             self._file.close()
 
+    def _write_head(self, controller: Controller) -> None:
+        self._writer.start()
+        self._writer.add_metadata(
+            layout.METADATA_NAME,
+            {
+                "format": str(layout.FORMAT),
+                "rig": msgspec.json.encode(controller.settings).decode(),
+                "driver": msgspec.json.encode(controller.traits).decode(),
+                "urdf": controller.envelope.arm.urdf,
+                "build": msgspec.json.encode(build_description()).decode(),
+                "columns": ",".join(controller.columns),
+            },
+        )
+        fields = "".join(f"float64 {name}\n" for name in controller.columns).encode()
+        self._ticks = self._channel(layout.TICKS, "cdr", "nudgelab/msg/Tick", "ros2msg", fields)
+        self._commands = self._channel(
+            layout.COMMANDS, "json", "nudgelab.Command", "jsonschema", _OBJECT_SCHEMA
+        )
+        self._events = self._channel(layout.EVENTS, "json", "nudgelab.Event", "jsonschema", _OBJECT_SCHEMA)
+        self._readings = self._channel(
+            layout.READINGS, "json", "nudgelab.Readings", "jsonschema", _OBJECT_SCHEMA
+        )
+        self._writer.flush()
+
     def _channel(self, topic: str, encoding: str, name: str, schema_encoding: str, schema: bytes) -> int:
         return self._writer.register_channel(
             topic, encoding, self._writer.register_schema(name, schema_encoding, schema)
         )
 
-    def _enqueue(self, job: Callable[[], None]) -> None:
-        if self._jobs.qsize() > LONGEST_BACKLOG:
-            self.failure = self.failure or "the disk does not keep up"
-        else:
-            self._jobs.put(job)
+    def _enqueue(self, job: Callable[[], None], then: Callable[[], None] | None = None) -> None:
+        if self._jobs.qsize() <= LONGEST_BACKLOG:
+            self._jobs.put((job, then))
+            return
+        self.failure = self.failure or "the disk does not keep up"
+        if then:
+            then()
 
     def _work(self) -> None:
         flushed, broken = time.monotonic(), False
-        while (job := self._jobs.get()) is not None:
+        while (entry := self._jobs.get()) is not None:
+            job, then = entry
             try:
                 if not broken:
                     job()
@@ -136,6 +154,8 @@ class Recorder:
                         self._writer.flush()
             except OSError as error:
                 self.failure, broken = str(error), True
+            if then:
+                then()
             self._jobs.task_done()
 
     def _write_ticks(self, rows: Array) -> None:

@@ -5,6 +5,7 @@ import os
 import select
 import signal
 import socket
+import sys
 import threading
 import time
 import traceback
@@ -14,13 +15,16 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
+from nudgelab.bridge.claims import claim
 from nudgelab.bridge.robots import hosting
+from nudgelab.bridge.robots.passes import own_imports
 from nudgelab.rt_core.drivers.franka.protocol import EXTERNAL_CONTROLLER, RobotMode
 from nudgelab.rt_core.drivers.franka.setup import on_loopback
 from nudgelab.rt_core.drivers.interface import Driver, RobotError, RobotState, Traits, UserStopError
 from nudgelab.rt_core.errors import InputError
 from nudgelab.rt_core.plugins import load_object
 from nudgelab.rt_core.realtime import PRIORITY, claim_realtime
+from nudgelab.rt_core.settings import Robot
 
 CORE_TIMEOUT = 0.02  # s without a command, after which a real robot is stopped
 OLDEST_STATE = 0.05  # s
@@ -47,8 +51,19 @@ def _declared(driver: Driver) -> Traits:
         raise InputError(f"The driver {name} declares something unknown: {error}.") from None
 
 
+def _claim_robot(robot: Robot) -> socket.socket:
+    """A robot is known by its address, or else by its driver and options."""
+    name = robot.address or msgspec.json.encode([robot.driver, robot.options], order="sorted").decode()
+    return claim(
+        f"robot {name}",
+        f"Another run on this PC is using this robot ({robot.address or robot.driver}). End that one first. "
+        "Two robots need a [robot] address each.",
+    )
+
+
 class Host:
     def __init__(self, start: hosting.Start, notes: socket.socket, datagrams: socket.socket) -> None:
+        self._our_modules = set(sys.modules)
         kind = load_object(start.driver)
         if not (isinstance(kind, type) and issubclass(kind, Driver)):
             raise InputError(f"{start.driver} is not a subclass of nudgelab.rt_core.drivers.Driver.")
@@ -59,10 +74,12 @@ class Host:
                 f"{kind.__name__} says that it is simulated, which turns off the checks of a real robot, "
                 "but [robot] address is not on this PC. Set simulated = False."
             )
+        # Before the constructor, since connecting could take the robot from the run that has it.
+        self._claim = None if kind.simulated else _claim_robot(start.settings.robot)
         self._driver: Driver = kind(start.settings)
         self._traits, self._start = _declared(self._driver), start
         self._notes, self._datagrams = notes, datagrams
-        self._period, self._due = 1 / start.settings.loop.rate, 0.0
+        self._period, self._due, self._sent_at = 1 / start.settings.loop.rate, 0.0, 0.0
         self._state, self._commanding = RobotState(start.joints), False
         self._takes_pushes = self._traits.simulated and kind.push is not Driver.push
         self._outgoing = np.zeros((), hosting.state_layout(start.joints))
@@ -76,7 +93,7 @@ class Host:
         settings = getattr(self._driver, "settings", self._start.settings)
         threading.Thread(target=self._watch_core, daemon=True).start()
         try:
-            self._tell(hosting.Connected(settings, self._traits, self._takes_pushes))
+            self._tell(hosting.Connected(settings, self._traits, self._takes_pushes, self._imports()))
             self._claim_cpu()
             with suppress(ConnectionError):
                 while True:
@@ -86,6 +103,9 @@ class Host:
             self._ending = True
             self._let_go("")
             self._driver.close()
+
+    def _imports(self) -> list[str]:
+        return own_imports(self._start.driver, sys.modules.keys() - self._our_modules)
 
     def _claim_cpu(self) -> None:
         """The loop's own, since the two take turns, and below it, so that a stuck driver cannot stall it."""
@@ -129,7 +149,7 @@ class Host:
 
     def _send(self, cycles: int) -> None:
         self._number += cycles
-        self._outgoing["message_id"] = self._number
+        self._outgoing["message_id"], self._sent_at = self._number, time.monotonic()
         self._datagrams.send(self._outgoing.data)
 
     def _obey(self) -> None:
@@ -147,6 +167,8 @@ class Host:
                 raise ConnectionError
         if self._commanding and self._incoming["finished"]:
             self._let_go("The driver has stopped it. Resume to take control again.")
+        elif timeout and time.monotonic() - self._sent_at > OLDEST_STATE:
+            self._let_go("The driver's process stood still, so it dropped an old command and stopped it.")
         elif self._commanding:
             try:
                 if self._takes_pushes:
@@ -162,6 +184,7 @@ class Host:
             if not self._commanding:
                 self._commanding = True
                 self._driver.start()
+            imports = self._imports()
         except Exception as error:
             self._fail(error)
             self._tell(hosting.Refused(in_words(error)))
@@ -169,7 +192,7 @@ class Host:
         self._claim_cpu()
         # What `start` took is no loss of state.
         self._outgoing["robot_mode"], self._robot_time = RobotMode.MOVE, math.nan
-        self._tell(hosting.Engaged())
+        self._tell(hosting.Engaged(imports))
 
     def _fail(self, error: Exception) -> None:
         stopped = isinstance(error, UserStopError)

@@ -11,11 +11,13 @@ import msgspec
 
 from nudgelab.bridge.launcher import wait_or_kill
 from nudgelab.bridge.robots import hosting
+from nudgelab.bridge.robots.passes import digests
 from nudgelab.bridge.robots.robot import Robot, describe_wire, offset
 from nudgelab.rt_core.drivers.interface import RobotError
 from nudgelab.rt_core.drivers.link import Link
 from nudgelab.rt_core.envelope import Envelope
 from nudgelab.rt_core.errors import InputError, RunError
+from nudgelab.rt_core.plugins import source_file
 from nudgelab.rt_core.settings import Settings
 
 ANSWER_TIMEOUT = 30.0  # s
@@ -31,6 +33,8 @@ class HostedRobot(Robot):
         self._stopping, self._stop_failure = False, ""
         self._connected = self._spawn()
         self.settings, self.traits = self._connected.settings, self._connected.traits
+        self.imports = self._connected.imports
+        self._sources = self._digests()
         self.description = settings.robot.driver.rpartition(":")[2]
 
     def engage(self) -> None:
@@ -41,11 +45,13 @@ class HostedRobot(Robot):
                 self._next_note(0.01)
             if self._process.poll() is not None or self._stopping or (self.link.made_up and not just_stopped):
                 self._disconnect()
-                if self._spawn() != self._connected:
+                if self._spawn() != self._connected or self._digests() != self._sources:
                     self._disconnect()
                     raise RobotError("The driver or the robot's load has changed. Start a new run.")
                 self._switch_loop_over()
-            self._ask(hosting.ENGAGE)
+            engaged = self._ask(hosting.ENGAGE)
+            assert isinstance(engaged, hosting.Engaged)
+            self.imports = engaged.imports
             self._reason = self._stop_failure = ""
 
     def trouble(self) -> str:
@@ -68,6 +74,12 @@ class HostedRobot(Robot):
             raise RunError(
                 self._stop_failure or f"{_MOVING} it did not end within {hosting.STOP_TIMEOUT:g} s."
             )
+
+    def _digests(self) -> dict[str, str]:
+        """A restart runs the code as it is now, which a real robot's first run may not have seen."""
+        if self.traits.simulated:
+            return {}
+        return digests([str(source_file(self._start.driver)), *self._connected.imports])
 
     def _describe(self, link: Link) -> None:
         command = hosting.command_layout(self._start.joints)

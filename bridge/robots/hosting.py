@@ -25,10 +25,12 @@ class Connected(Struct, tag=True):
     settings: Settings
     traits: Traits
     takes_pushes: bool
+    imports: list[str]
+    """The files of the user's own that the driver has imported."""
 
 
 class Engaged(Struct, tag=True):
-    pass
+    imports: list[str]
 
 
 class Refused(Struct, tag=True):

@@ -1,5 +1,7 @@
 """Connecting to a rig's robot, and what a real one requires first."""
 
+from collections.abc import Sequence
+
 from msgspec.structs import replace
 
 from nudgelab.bridge.launcher import Trial
@@ -9,6 +11,7 @@ from nudgelab.bridge.robots.passes import has_pass
 from nudgelab.bridge.robots.robot import Robot
 from nudgelab.rt_core.drivers.franka import setup
 from nudgelab.rt_core.drivers.interface import RobotError
+from nudgelab.rt_core.envelope import Envelope
 from nudgelab.rt_core.errors import InputError, RunError
 from nudgelab.rt_core.jitter import measure_jitter
 from nudgelab.rt_core.settings import Settings, check_driver
@@ -50,8 +53,10 @@ def open_robot(settings: Settings, *, fast: bool, trial: Trial | None) -> Robot:
     try:
         if fast and (robot.traits.paces_itself or not robot.traits.simulated):
             raise InputError(_NOT_FAST)
+        if robot.traits.takes == "torque":
+            Envelope(robot.settings).arm.check_masses()
         if not (franka or robot.traits.simulated):
-            _admit(settings, trial)
+            _admit(settings, trial, robot.imports)
     except BaseException:
         robot.close()
         raise
@@ -60,11 +65,12 @@ def open_robot(settings: Settings, *, fast: bool, trial: Trial | None) -> Robot:
     return robot
 
 
-def _admit(settings: Settings, trial: Trial | None) -> None:
-    if not (trial or has_pass(settings)):
+def _admit(settings: Settings, trial: Trial | None, imports: Sequence[str] = ()) -> None:
+    if not (trial or has_pass(settings, imports)):
         raise InputError(
             "A real robot moves only after its first-run check, since a wrong force sign would bend its path "
-            "into the person. Run `nudgelab doctor RIG --first-run`, and again for a new address or driver."
+            "into the person. Run `nudgelab doctor RIG --first-run`, and again after changing the address, "
+            "the driver or a file that it imports."
         )
     if trial == "watch":
         return

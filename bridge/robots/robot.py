@@ -3,6 +3,7 @@
 import os
 import socket
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -43,6 +44,8 @@ class Robot(ABC):
     """The rig, completed with what the robot knows of its own load."""
     traits: Traits
     description: str
+    imports: Sequence[str] = ()
+    """The files of the user's own that its driver has imported."""
     link: Link
     _datagrams: socket.socket
 

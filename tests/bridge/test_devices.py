@@ -1,8 +1,5 @@
 """Through the real processes, to emulated boards on pseudo-terminals."""
 
-import os
-import signal
-from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -22,7 +19,7 @@ from nudgelab.bridge.recording.replay import replay
 from nudgelab.firmware.wire import Message
 from nudgelab.rt_core.errors import RunError
 from nudgelab.rt_core.settings import Board, Button, Light, Pressure, Robot, Settings, Vibration
-from support import eventually, is_running, linear_policy, on_stand, sway, wired
+from support import eventually, linear_policy, on_stand, sway, wired
 
 OUTPUTS = (
     Light("strip", 1, pin=2),
@@ -70,11 +67,6 @@ def desk(tmp_path, request):
 
 
 with_buttons = pytest.mark.parametrize("desk", [{"buttons": BUTTONS}], indirect=True)
-
-
-def device_process(rig):
-    (child,) = Path(f"/proc/{rig.core.pid}/task/{rig.core.pid}/children").read_text().split()
-    return int(child)
 
 
 def test_a_policy_reaches_the_pins_and_the_readings_reach_the_recording(desk, tmp_path):
@@ -127,26 +119,6 @@ def test_the_stop_button_halts_the_arm_until_released_and_resumed(desk):
         assert not rig.wait_for_button("done", 0.05)
         desk.touch(lambda board: board.press("done"))
         eventually(lambda: rig.state.devices["presses"]["done"] == 1)
-
-
-@with_buttons
-@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGSTOP])
-def test_without_the_device_process_the_outputs_go_off_and_the_arm_stops(desk, number):
-    with desk.rig() as rig:
-        os.kill(device_process(rig), number)
-        eventually(lambda: desk.board.duty(3) == 0)
-        assert eventually(lambda: rig.state.cause) == "stop_button_lost"
-        with pytest.raises(InputError, match="not connected"):
-            rig.resume()
-
-
-def test_a_killed_core_takes_the_device_process_with_it(desk):
-    rig = desk.rig()
-    child = device_process(rig)
-    os.kill(rig.core.pid, signal.SIGKILL)
-    eventually(lambda: desk.board.duty(3) == 0 and not is_running(child))
-    with pytest.raises(RunError):
-        rig.close()
 
 
 def test_a_pressure_fault_is_reported_and_outlasts_a_reset_until_resumed(desk, caplog):

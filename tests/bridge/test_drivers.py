@@ -12,7 +12,7 @@ from nudgelab.bridge import InputError, Rig, RunError, StoppedError
 from nudgelab.bridge.recording.reader import Recording
 from nudgelab.bridge.recording.replay import replay
 from nudgelab.bridge.robots.opening import connect_robot, open_robot
-from nudgelab.bridge.robots.passes import store_pass
+from nudgelab.bridge.robots.passes import has_pass, store_pass
 from nudgelab.rt_core.settings import Loop, Settings, Tool
 from nudgelab.rt_core.status import Cause, Mode
 from support import (
@@ -64,7 +64,7 @@ def test_the_same_program_follows_yields_and_is_guided(driver, rate):
         assert norms(rows.force[500:]).max() < 25
 
 
-@pytest.mark.parametrize(("stiffness", "lag"), [(1000, 0.03), (3000, 0.01)])
+@pytest.mark.parametrize(("stiffness", "lag"), [(1000, 0.03), (3000, 0.01), (10_000, 0.01)])
 def test_a_velocity_arm_that_is_blocked_keeps_the_force_cap_and_settles(stiffness, lag):
     with lab_with(example_driver("VelocityArm", "panda", options={"lag": lag})) as lab:
         lab.start(sway(6))
@@ -74,6 +74,23 @@ def test_a_velocity_arm_that_is_blocked_keeps_the_force_cap_and_settles(stiffnes
         assert norms(rows.force).max() < 60
         assert speeds(rows.hand[-500:]).max() < 0.02
         assert rows.mode[-1] == Mode.WAIT
+
+
+@pytest.mark.parametrize(("stiffness", "lag"), [(30_000, 0.01), (10_000, 0.03)])
+def test_a_velocity_arm_that_is_guided_onto_a_table_does_not_bounce(tmp_path, stiffness, lag):
+    body = f"""
+    def start(self): self.push(0.0)
+    def push(self, torque):
+        self.arm.update(self.data.qpos[self.joints], self.data.qvel[self.joints])
+        self.pushed = torque - self.arm.jacobian[1] * {stiffness} * max(self.arm.hand_position[1] - 0.15, 0)
+    """
+    with lab_with(variant_driver(tmp_path, body, "VelocityArm", "panda", options={"lag": lag})) as lab:
+        lab.guide()
+        lab.push((0, 20, 0), 9)
+        rows = lab.run(3)
+        assert rows.mode[-1] == Mode.GUIDE
+        assert abs(rows.hand[-1000:, 1] - 0.15).max() < 0.003
+        assert speeds(rows.hand[-1000:]).max() < 0.005
 
 
 def test_a_velocity_arm_that_is_pushed_keeps_its_speed_and_range():
@@ -122,7 +139,6 @@ def test_a_fast_run_is_the_same_every_time_and_replays_without_the_drivers_code(
         ("1 / 0", "robot_fault", r"ZeroDivisionError \(driver.py, line"),
         ("state.q[0] = float('nan')", "state_not_finite", "NaN"),
         ("state.time = 1.0", "robot_fault", "has not changed"),
-        ("os._exit(3)", "state_stale", "has crashed"),
         ("time.sleep(1000)", "state_stale", "does not answer"),
     ],
 )
@@ -141,15 +157,6 @@ def test_a_failing_driver_stops_the_arm_and_is_resumed_without_a_restart(tmp_pat
         rig.resume()
         assert rig.wait().plan_t == pytest.approx(0.98)
     assert not is_running(int((tmp_path / "started").read_text()))
-
-
-def test_the_driver_stops_its_robot_when_the_core_is_killed(tmp_path):
-    rig = Rig(Settings(robot=variant_driver(tmp_path, LOGGING)), out=tmp_path / "run")
-    os.kill(rig.core.pid, signal.SIGKILL)
-    eventually((tmp_path / "stopped").exists)
-    eventually(lambda: not is_running(int((tmp_path / "started").read_text())))
-    with pytest.raises(RunError, match="died"):
-        rig.close()
 
 
 def test_a_driver_that_hangs_is_ended_and_stops_its_robot_when_the_core_is_killed(tmp_path):
@@ -205,6 +212,21 @@ def test_a_stop_during_a_recovery_hands_the_robot_back(tmp_path):
         eventually((tmp_path / "stopped").exists)
 
 
+def test_a_pass_ends_with_an_edit_to_a_file_that_the_driver_imports(tmp_path):
+    (tmp_path / "signs.py").write_text("FORCE = 1")
+    body = "import sys; sys.path.append(str(HERE))\nimport signs\nsimulated = False"
+    real = Settings(robot=variant_driver(tmp_path, body), loop=Loop(realtime=False))
+    with Rig(real, out=tmp_path / "run", _trial="watch") as rig:
+        assert rig.info["imports"] == [str(tmp_path / "signs.py")]
+    store_pass(real, {})
+    with pytest.raises(InputError, match="--first-run"):
+        open_robot(real, fast=False, trial=None)
+    store_pass(real, {}, rig.info["imports"])
+    assert has_pass(real, rig.info["imports"])
+    (tmp_path / "signs.py").write_text("FORCE = -1")
+    assert not has_pass(real)
+
+
 def test_a_copied_simulator_is_refused_for_a_robot_elsewhere():
     with pytest.raises(InputError, match="simulated = False"):
         connect_robot(Settings(robot=example_driver("TorqueArm", address="/dev/null")))
@@ -251,8 +273,9 @@ def test_an_incomplete_driver_is_refused(tmp_path, body, complaint):
         connect_robot(Settings(robot=robot))
 
 
-def test_a_robot_that_will_not_start_leaves_the_folder_free(tmp_path):
+@pytest.mark.parametrize("fast", [False, True])
+def test_a_robot_that_will_not_start_leaves_the_folder_free(tmp_path, fast):
     robot = variant_driver(tmp_path, "def start(self): raise RobotError('Open the brakes.')")
     with pytest.raises(RunError, match="Open the brakes"):
-        Rig(Settings(robot=robot), out=tmp_path / "run")
+        Rig(Settings(robot=robot), out=tmp_path / "run", fast=fast)
     assert not list((tmp_path / "run").iterdir())

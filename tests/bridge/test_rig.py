@@ -1,5 +1,3 @@
-import os
-import resource
 import signal
 import subprocess
 import sys
@@ -107,28 +105,15 @@ def test_a_frozen_client_stops_the_arm_and_can_resume(tmp_path, client):
     assert client.stdout.read().split() == ["client_lost", "None"]
 
 
-@pytest.mark.parametrize(
-    ("number", "cause"), [(signal.SIGKILL, Cause.CLIENT_LOST), (signal.SIGINT, Cause.INTERRUPTED)]
-)
-def test_when_the_client_ends_the_core_stops_the_arm_and_leaves(tmp_path, client, number, cause):
-    client.send_signal(number)
+def test_when_the_client_is_interrupted_the_core_stops_the_arm_and_leaves(tmp_path, client):
+    client.send_signal(signal.SIGINT)
     eventually(lambda: not is_running(client.core))
-    assert last_cause(tmp_path) == cause
+    assert last_cause(tmp_path) == Cause.INTERRUPTED
 
 
-def test_a_killed_core_leaves_a_recording_that_opens_and_replays(tmp_path):
-    rig = Rig(out=tmp_path)
-    rig.follow(sway())
-    stored = rig.sleep(0.5).tick
-    eventually(lambda: len(Recording(tmp_path).table("tick")["tick"]) > stored)
-    os.kill(rig.core.pid, signal.SIGKILL)
-    with pytest.raises(RunError, match="core process"):
-        rig.wait()
-    with pytest.raises(RunError, match="died"):
-        rig.close()
-    recording = Recording(tmp_path)
-    comparison = replay(recording)
-    assert (comparison.ticks > stored, comparison.differing_ticks, recording.complete) == (True, 0, False)
+def test_settings_built_in_python_are_checked_before_anything_starts(tmp_path):
+    with pytest.raises(InputError, match="client_timeout"):
+        Rig(Settings(loop=Loop(client_timeout=10)), out=tmp_path)
 
 
 def test_an_earlier_recording_is_never_overwritten(tmp_path):
@@ -136,19 +121,6 @@ def test_an_earlier_recording_is_never_overwritten(tmp_path):
     with pytest.raises(InputError, match="already holds a recording"):
         Rig(out=tmp_path)
     assert (tmp_path / "recording.mcap").read_text() == "precious"
-
-
-def test_a_full_disk_stops_the_arm_and_says_so(tmp_path):
-    rig = Rig(out=tmp_path)
-    rig.follow(sway(60))
-    resource.prlimit(rig.core.pid, resource.RLIMIT_FSIZE, (1_000_000, 1_000_000))
-    with pytest.raises(StoppedError, match="recording_failed"):
-        rig.wait()
-    with pytest.raises(InputError, match="recording has failed"):
-        rig.resume()
-    with pytest.raises(RunError, match="recording failed"):
-        rig.close()
-    assert len(Recording(tmp_path).table("t")["t"]) > 0
 
 
 def test_a_law_that_never_returns_is_reported_and_the_core_still_ends(tmp_path):

@@ -31,10 +31,17 @@ def _windows(values: Array, size: int) -> Array:
     return values[: len(values) // size * size].reshape(-1, size, values.shape[1])
 
 
-def _rehearse(stage: Stage, t: Array, torques: Array) -> None:
-    """A simulator that takes pushes needs no person."""
+def _rehearse(stage: Stage, t: Array, torques: Array) -> bool:
+    """Whether the robot is a simulator that takes pushes, and so needs no person."""
     with suppress(InputError):
         stage.rig.simulation.push({"t": t, "tau": torques})
+        return True
+    return False
+
+
+def _to_person(stage: Stage, say: Say) -> Say:
+    no_push = np.zeros((2, stage.envelope.arm.joints))
+    return (lambda _: None) if _rehearse(stage, np.array([0.0, 0.01]), no_push) else say
 
 
 def _agreement(stage: Stage, ticks: Ticks, bias: Array) -> Array:
@@ -57,6 +64,7 @@ def _agreement(stage: Stage, ticks: Ticks, bias: Array) -> Array:
 def signs_by_moving(stage: Stage, bias: Array, say: Say) -> Array:
     """For an arm that yields. 1 is right, -1 wrong, and 0 unknown."""
     joints, begun = stage.envelope.arm.joints, stage.rig.state.t
+    say = _to_person(stage, say)
     say("Move every joint slowly back and forth by hand.")
     signs, told, strength, t = np.zeros(joints), "", 0.35 * stage.thresholds, np.linspace(0, 1, 51)
     for _ in range(LONGEST_WAIT):
@@ -75,7 +83,7 @@ def signs_by_moving(stage: Stage, bias: Array, say: Say) -> Array:
 
 def signs_by_pressing(stage: Stage, bias: Array, say: Say) -> Array:
     """For an arm that stays stiff: each joint is tested by the press that loads it most."""
-    arm, state = stage.envelope.arm, stage.rig.state
+    arm, state, say = stage.envelope.arm, stage.rig.state, _to_person(stage, say)
     arm.update(state.q, np.zeros(arm.joints))
     levers = arm.jacobian * np.repeat([1.0, LEVER / 2], 3)[:, None]
     best, signs = abs(levers).argmax(axis=0), np.zeros(arm.joints)

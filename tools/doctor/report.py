@@ -75,10 +75,11 @@ def conform(rig: Path, *, as_json: bool) -> None:
 
 def first_run(rig: Path | None, *, as_json: bool) -> None:
     settings = _linked_rig(rig)
-    verdicts = show_verdicts(run_stages(settings, confirm), as_json=as_json)
+    imports: set[str] = set()
+    verdicts = show_verdicts(run_stages(settings, confirm, imports=imports), as_json=as_json)
     # A robot that has failed under command must not go on moving on an older pass.
     if len(verdicts) > 1 and not verdicts[-1].ok and verdicts[-1].detail != UNCONFIRMED:
         pass_path(settings).unlink(missing_ok=True)
     require_passed(verdicts)
-    path = store_pass(settings, {verdict.check: verdict.detail for verdict in verdicts})
+    path = store_pass(settings, {verdict.check: verdict.detail for verdict in verdicts}, sorted(imports))
     tell(f"Passed: this robot may now move. The pass is {path}.")

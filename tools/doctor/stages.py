@@ -70,7 +70,7 @@ def force_sign(trial: Stage, say: Say) -> str:
     bias = ticks["tau_sensed"].mean(axis=0)
     arm.update(ticks["q"][-1], np.zeros(arm.joints))
     weight = -GRAVITY * arm.jacobian[2]
-    as_mass = f"as would a load of {weight @ bias / (weight @ weight + 1e-9):+.2f} kg at the hand"
+    as_mass = f"as a load of {weight @ bias / (weight @ weight + 1e-9):+.2f} kg at the hand would give"
     if (biased := abs(bias) > LARGEST_BIAS * trial.thresholds).any():
         raise RunError(
             f"Untouched, {_joints(biased)} reads up to {abs(bias).max():.2g} N m, {as_mass}. "
@@ -130,8 +130,13 @@ def tell(text: str) -> None:
     print(text, file=sys.stderr, flush=True)
 
 
-def run_stages(settings: Settings, confirm: Confirm, say: Say = tell) -> Iterator[Verdict]:
-    """Ends at the first failure. Only a simulator goes on without being asked."""
+def run_stages(
+    settings: Settings, confirm: Confirm, say: Say = tell, imports: set[str] | None = None
+) -> Iterator[Verdict]:
+    """Ends at the first failure. Only a simulator goes on without being asked.
+
+    The files that the driver imports are added to `imports`.
+    """
     simulated = False
     for name, kind, check, warning in STAGES:
         if kind != "watch" and not simulated and not confirm(f"Next: {name}. {warning}"):
@@ -140,6 +145,8 @@ def run_stages(settings: Settings, confirm: Confirm, say: Say = tell) -> Iterato
         try:
             with stage(settings, kind) as trial:  # type: ignore[arg-type]
                 simulated, detail = trial.traits.simulated, check(trial, say)
+                if imports is not None:
+                    imports.update(trial.rig.info["imports"])
         except (RunError, InputError) as error:
             yield Verdict(name, False, str(error))
             return

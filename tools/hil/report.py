@@ -10,7 +10,8 @@ import tomlkit
 from msgspec.structs import replace
 
 from nudgelab.bridge.devices.wiring import Wiring, wire_boards
-from nudgelab.bridge.rig_file import MAX_RIG_BYTES, load_rig
+from nudgelab.bridge.rig_file import load_rig
+from nudgelab.bridge.toml_file import MAX_TOML_BYTES
 from nudgelab.rt_core.errors import InputError, RunError
 from nudgelab.rt_core.files import read_text
 from nudgelab.rt_core.settings import Settings
@@ -62,7 +63,7 @@ def _verdicts(wiring: Wiring, zeros: dict[str, float]) -> Iterator[Verdict]:
 
 def save_zeros(rig: Path, zeros: dict[str, float]) -> None:
     """The rest of the file, comments included, stays as it is."""
-    document: Any = tomlkit.parse(read_text(rig, MAX_RIG_BYTES))
+    document: Any = tomlkit.parse(read_text(rig, MAX_TOML_BYTES))
     for output in document.get("outputs", ()):
         if output["name"] in zeros:
             output["sensor_zero"] = zeros[output["name"]]
