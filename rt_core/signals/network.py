@@ -31,6 +31,9 @@ class Activation(IntEnum):
     SOFTPLUS = 5
     GELU = 6
     SILU = 7
+    GELU_BY_TANH = 8
+    MISH = 9
+    NORMALISED = 10  # to a variance of 1; first: added to the variance; second: the width
 
 
 @dataclass(frozen=True)
@@ -77,10 +80,24 @@ def _activate_one_by_one(values: Array, activation: int, alpha: float) -> None:
         x = values[index]
         if activation == Activation.ELU:
             values[index] = x if x > 0.0 else alpha * math.expm1(x)
-        elif activation == Activation.SOFTPLUS:
-            values[index] = max(x, 0.0) + math.log1p(math.exp(-abs(x)))
-        else:
+        elif activation == Activation.GELU:
             values[index] = 0.5 * x * (1.0 + math.erf(x * math.sqrt(0.5)))
+        elif activation == Activation.GELU_BY_TANH:
+            values[index] = 0.5 * x * (1.0 + math.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x * x * x)))
+        else:
+            soft = max(x, 0.0) + math.log1p(math.exp(-abs(x)))
+            values[index] = soft if activation == Activation.SOFTPLUS else x * math.tanh(soft)
+
+
+@step
+def _normalise(values: Array, epsilon: float) -> None:
+    """Their mean is zero already: the layer's weights take it out."""
+    squares = 0.0
+    for index in range(len(values)):
+        squares += values[index] * values[index]
+    factor = 1.0 / math.sqrt(squares / len(values) + epsilon)
+    for index in range(len(values)):
+        values[index] *= factor
 
 
 @inline
@@ -117,7 +134,9 @@ def evaluate(network: Array, activations: Array) -> Lanes:
             elif activation == Activation.SILU:
                 x *= 0.5 + 0.5 * tanh(0.5 * x)
             store_at(activations[target], block * LANES, x)
-        if activation in (Activation.ELU.value, Activation.SOFTPLUS.value, Activation.GELU.value):
+        if activation == Activation.NORMALISED:
+            _normalise(activations[target, : int(second)], first)
+        elif activation >= Activation.ELU.value and activation != Activation.SILU:
             _activate_one_by_one(activations[target, : blocks * LANES], activation, first)
         source = target
     return load(activations, source)

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 import onnx
-import onnxruntime
 from numpy.typing import ArrayLike
 from onnx.external_data_helper import uses_external_data
 
@@ -14,12 +13,16 @@ from nudgelab.rt_core.compiled.jit import kernel
 from nudgelab.rt_core.compiled.lanes import store
 from nudgelab.rt_core.compiled.records import aligned_zeros
 from nudgelab.rt_core.errors import InputError
-from nudgelab.rt_core.signals.dense_graph import NotDenseError, dense_layers
+from nudgelab.rt_core.signals.affine import NotDenseError
+from nudgelab.rt_core.signals.dense_graph import dense_layers
 from nudgelab.rt_core.signals.network import MAX_WIDTH, evaluate, pack_network
 from nudgelab.rt_core.signals.policy_file import FORMAT, FORMAT_KEY, HIDDEN_KEY, STATE_KEY, policy_bytes
+from nudgelab.rt_core.signals.runtime import open_session
 
 AGREEMENT = 1e-4
 """With onnxruntime, which works in single precision."""
+HALF_AGREEMENT = 1e-2
+"""Where a model's weights are in half precision, as onnxruntime's sums then are."""
 _PRECISIONS = {"tensor(float)": np.float32, "tensor(double)": np.float64, "tensor(float16)": np.float16}
 
 
@@ -74,9 +77,11 @@ class Policy:
         self.network: Array | None = None
         self.why_not_compiled = ""
         try:
-            self.network = pack_network(dense_layers(model.graph, self._input, self.inputs))
+            self.network = pack_network(dense_layers(model, self._input, self._row(probes[0])))
             actual = np.array([self(probe.astype(float)).copy() for probe in probes])
-            if not np.allclose(actual, expected, rtol=AGREEMENT, atol=AGREEMENT):
+            half = any(each.data_type == onnx.TensorProto.FLOAT16 for each in model.graph.initializer)
+            tolerance = HALF_AGREEMENT if half else AGREEMENT
+            if not np.allclose(actual, expected, rtol=tolerance, atol=tolerance):
                 raise NotDenseError("the compiled kernel disagrees with onnxruntime on it")
         except NotDenseError as reason:
             self.network, self.why_not_compiled = None, str(reason)
@@ -90,32 +95,34 @@ class Policy:
 
     def reference(self, values: ArrayLike) -> Array:
         """The signal by onnxruntime."""
-        row = np.asarray(values, self._precision).reshape(self._shape)
-        return np.asarray(self.session.run(None, {self._input: row})[0], float).ravel()
+        return np.asarray(self.session.run(None, {self._input: self._row(values)})[0], float).ravel()
+
+    def _row(self, values: ArrayLike) -> Array:
+        return np.asarray(values, self._precision).reshape(self._shape)
 
     def _open(self) -> onnx.ModelProto:
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = options.inter_op_num_threads = 1
-        options.log_severity_level = 4
         try:
             model = onnx.load_from_string(self.onnx)
             if any(map(uses_external_data, model.graph.initializer)):
                 raise ValueError("its weights are in another file")
-            self.session = onnxruntime.InferenceSession(
-                self.onnx, options, providers=["CPUExecutionProvider"]
-            )
+            self.session = open_session(self.onnx)
         except Exception as error:  # protobuf's and onnxruntime's errors share no narrower base
             raise InputError(f"The policy is not a usable ONNX model: {error}") from None
         inputs, outputs = self.session.get_inputs(), self.session.get_outputs()
         if len(inputs) != 1 or len(outputs) != 1 or inputs[0].type not in _PRECISIONS:
+            takes, gives = (
+                ", ".join(f'"{item.name}", a {item.type}' for item in side[:8]) for side in (inputs, outputs)
+            )
             raise InputError(
-                "A policy has one float input and one output; this has "
-                f"{len(inputs)} ({', '.join(item.type for item in inputs)}) and {len(outputs)}."
+                f"A policy has one float input and one output; this takes {takes} and gives {gives}. "
+                "Export a module that takes the state and hidden values joined, and returns only the signal."
             )
         *batch, width = inputs[0].shape or [None]
-        if not isinstance(width, int) or not 1 <= width <= MAX_STATE + MAX_HIDDEN:
+        several_rows = any(isinstance(size, int) and size > 1 for size in batch)
+        if several_rows or not isinstance(width, int) or not 1 <= width <= MAX_STATE + MAX_HIDDEN:
             raise InputError(
-                f"The policy's input has width {width}; fix it at 1 to {MAX_STATE + MAX_HIDDEN}."
+                f"The policy's input has the shape {inputs[0].shape}. Export it for one row, "
+                f"or any number of rows, with a fixed width of 1 to {MAX_STATE + MAX_HIDDEN}."
             )
         self.inputs, self._input, self._precision = width, inputs[0].name, _PRECISIONS[inputs[0].type]
         self._shape = (1,) * len(batch) + (width,)
