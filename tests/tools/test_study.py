@@ -174,6 +174,16 @@ def test_dropouts_are_replaced_changes_are_shown_and_erasing_leaves_nothing(tmp_
     assert not any(b"unwell" in each.read_bytes() for each in data.rglob("*") if each.is_file())
 
 
+def test_enrolling_reads_no_earlier_journal_again(tmp_path, monkeypatch):
+    study, store = load_study(shortened(tmp_path, "limit-online")), Store(tmp_path / "data")
+    store.enrol(study, {}, simulated=True).add("ended", status="dropped")
+    store.enrol(study, {}, simulated=True)
+    store.erase(store.enrol(study, {}, simulated=True).name)
+    monkeypatch.setattr(Store, "journals", None)
+    journals = [store.enrol(study, {}, simulated=True) for _ in range(2)]
+    assert [(each.name, each.enrolment["slot"]) for each in journals] == [("S004", 1), ("S005", 2)]
+
+
 def test_pause_vents_and_redo_a_stop_and_a_dead_core_roll_the_trial_back(tmp_path):
     path = shortened(tmp_path, "limit", **ONE_CONDITION, trials=3)
     (tmp_path / "rig.toml").write_text(
