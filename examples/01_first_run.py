@@ -4,7 +4,7 @@ from nudgelab.bridge import Rig
 from nudgelab.tools.terminal import new_run_folder
 
 GOAL = [0.5, 0.2]  # x and y in metres. The person is not told.
-PATH = {"t": [0, 3], "x": [0.35, 0.5], "y": [-0.2, 0.2], "z": [0.5, 0.4]}
+PATH = {"t": [0.0, 3.0], "x": [0.35, 0.5], "y": [-0.2, 0.2], "z": [0.5, 0.4]}
 
 out = new_run_folder("first-run")
 # With no rig file it is a simulated Panda. For your own, in real time: Rig("rig.toml", out=out).

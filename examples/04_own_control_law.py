@@ -17,7 +17,7 @@ def give(rig: Rig) -> float:
     """How far 10 N sideways moves the hand, in cm."""
     rest = rig.sleep(2).hand
     rig.simulation.push({"t": [0, 2], "fx": [0, 0], "fy": [10, 0], "fz": [0, 0]})  # in place of a person
-    return 100 * (rig.sleep(2).hand - rest)[1]
+    return 100 * float(rig.sleep(2).hand[1] - rest[1])
 
 
 if __name__ == "__main__":  # nudgelab also loads this file, to find the law

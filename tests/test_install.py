@@ -33,10 +33,9 @@ def test_a_wheel_and_a_git_url_install_the_same_working_program(tmp_path):
     call(*pip, "install", "--no-deps", "--target", tmp_path / "wheel", *tmp_path.glob("*.whl"))
     assert sources(tmp_path / "git/nudgelab") == sources(tmp_path / "wheel/nudgelab")
 
-    options = {
-        "cwd": tmp_path,
-        "env": os.environ | {"PYTHONPATH": str(tmp_path / "wheel"), "XDG_CACHE_HOME": str(tmp_path)},
-    }
+    (home := tmp_path / "home").mkdir()
+    clean = {"PATH": os.environ["PATH"], "HOME": str(home), "PYTHONPATH": str(tmp_path / "wheel")}
+    options = {"cwd": tmp_path, "env": clean}
     assert str(tmp_path) in call(
         sys.executable, "-c", "import nudgelab.rt_core as core; print(core.__file__)", **options
     )
@@ -47,6 +46,8 @@ def test_a_wheel_and_a_git_url_install_the_same_working_program(tmp_path):
     for name in ("tools", "policies"):  # as in many users' own repositories
         (tmp_path / f"lab/examples/{name}.py").write_text("raise SystemExit('the wrong package')")
     assert "It arrived" in call(sys.executable, "lab/examples/01_first_run.py", **options)
+    # Left to itself, onnxruntime keeps an identifier there and reports to its maker.
+    assert [str(path.relative_to(home)) for path in home.glob("*/*")] == [".cache/nudgelab"]
 
 
 def test_a_folder_of_wheels_installs_with_no_index(tmp_path):
