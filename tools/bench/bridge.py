@@ -42,12 +42,19 @@ def bridge(seconds: float) -> list[Measurement]:
         )
         floor = _bare(f"ipc://{folder}/bare", path, len(times))
     whole = Measurement(
-        "bridge", "whole path", pacing_name(True), times[:, -1] - times[:, 0], {FLOOR: floor}, "0.5 or more"
+        "bridge",
+        "whole path",
+        pacing_name(True),
+        times[:, -1] - times[:, 0],
+        {FLOOR: floor},
+        "0.5 or more",
+        interface="ZeroMQ",
+        floor=True,
     )
     return [
         whole,
         *(
-            Measurement("bridge", hop, pacing_name(True), each)
+            Measurement("bridge", hop, pacing_name(True), each, interface="ZeroMQ")
             for hop, each in zip(HOPS, np.diff(times).T, strict=True)
         ),
     ]

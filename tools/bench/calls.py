@@ -44,7 +44,9 @@ def _pinocchio_call(arm: Arm, q: Array, dq: Array) -> Callable[[], object]:
 
 
 def policy(seconds: float) -> list[Measurement]:
-    return _policy_race(HEADLINE_NETWORK, "3 times", seconds) + _policy_race(LARGE_NETWORK, "", seconds)
+    return _policy_race(HEADLINE_NETWORK, "3 times", seconds) + _policy_race(
+        LARGE_NETWORK, "2 times", seconds
+    )
 
 
 def _policy_race(sizes: tuple[int, ...], target: str, seconds: float) -> list[Measurement]:

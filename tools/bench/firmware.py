@@ -47,6 +47,7 @@ def firmware(_seconds: float) -> list[Measurement]:
             pwm_delays(kind, strips_busy=not target),
             {},
             target,
+            interface="firmware",
         )
         for kind in ("uno", "mega")
         for strips, target in (("idle", "300 µs"), ("busy", ""))

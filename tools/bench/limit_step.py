@@ -67,14 +67,13 @@ def _race(name: str) -> Measurement:
             raise RunError("JAX's loss differs from ours, so the two steps are not the same.")
         calls.append(peer)
     ours, *peers = take_turns(calls, CALLS) / UPDATES_PER_INTERACTION
-    target = "2 times" if name == "2d-reference" else ""
     return Measurement(
         "limit-step",
         SIZES[name],
         "on one core",
         ours,
         dict(zip([peer_jax.PEER], peers, strict=False)),
-        target,
+        "2 times",
     )
 
 

@@ -6,8 +6,8 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass, field
-from typing import TypeVar
+from dataclasses import dataclass, field, replace
+from typing import Literal, TypeVar
 
 import numpy as np
 
@@ -17,6 +17,9 @@ from nudgelab.rt_core.realtime import claim_realtime
 
 Result = TypeVar("Result")
 
+Interface = Literal["loop", "Python", "ZeroMQ", "command line", "browser", "firmware"]
+
+OURS = "nudgelab"
 RATE = 1000
 BACK_TO_BACK_CALLS = 20_000
 ROUNDS = 10
@@ -34,7 +37,20 @@ class Measurement:
     peers: dict[str, Array] = field(default_factory=dict)
     target: str = ""
     missed: dict[str, float] = field(default_factory=dict)
-    """The share of a robot's cycles that got no command, for "nudgelab" and each peer."""
+    """The share of a robot's cycles that got no command, for OURS and each peer."""
+    interface: Interface = "Python"
+    floor: bool = False
+    """Whether `peers` only shows what the machine allows."""
+    peak_mb: dict[str, float] = field(default_factory=dict)
+    """The resident memory of the largest process, for OURS and each peer."""
+    growth: float | None = None
+    """At ten times the usual size: our time over that at the usual size."""
+    memory_mb: dict[str, list[float]] = field(default_factory=dict)
+    """Each process's resident memory over the time of a soak."""
+
+
+def with_growth(usual: Measurement, tenfold: Measurement) -> list[Measurement]:
+    return [usual, replace(tenfold, growth=float(np.median(tenfold.ours) / np.median(usual.ours)))]
 
 
 @contextmanager

@@ -134,6 +134,7 @@ def gp_tick(seconds: float) -> list[Measurement]:
             ours,
             dict(zip([PEER], refits, strict=False)),
             "1,000 times",
+            interface="loop",
         )
     ]
 
@@ -146,5 +147,13 @@ def tick_all(seconds: float) -> list[Measurement]:
         rated=True,
     )
     return [
-        Measurement("tick-all", "Panda", pacing_name(True), np.concatenate(ticks)[:, 0], {}, "max 300 µs")
+        Measurement(
+            "tick-all",
+            "Panda",
+            pacing_name(True),
+            np.concatenate(ticks)[:, 0],
+            {},
+            "max 300 µs",
+            interface="loop",
+        )
     ]

@@ -3,20 +3,18 @@
 import os
 import shutil
 import subprocess
-import sys
 import tempfile
-import time
 from contextlib import nullcontext
-from pathlib import Path
 
 import numpy as np
 
-from nudgelab.bridge import Rig, RunError
+from nudgelab.bridge import Rig
 from nudgelab.bridge.recording.reader import Recording
 from nudgelab.rt_core.arrays import Array
 from nudgelab.rt_core.realtime import Granted
-from nudgelab.tools.bench.calls import HEADLINE_NETWORK, random_policy
-from nudgelab.tools.bench.measure import RATE, Measurement, busy_thread, pacing_name
+from nudgelab.tools.bench import samples
+from nudgelab.tools.bench.fresh import command, time_fresh
+from nudgelab.tools.bench.measure import OURS, RATE, Measurement, busy_thread, pacing_name
 
 REPEATS = 5
 
@@ -26,13 +24,17 @@ def jitter(seconds: float) -> list[Measurement]:
     for size, load in (("idle client", nullcontext), ("CPU-bound client", busy_thread)):
         with tempfile.TemporaryDirectory() as folder:
             with Rig(out=folder) as rig:
-                rig.set_policy(random_policy(HEADLINE_NETWORK).onnx, (0.4, 0.1))
+                rig.set_policy(samples.policy(), (0.4, 0.1))
                 with load():
                     first, last = rig.state.tick, rig.sleep(seconds).tick
             ours = Recording(folder).table("late_us")["late_us"][first:last]
         with load():
             peers = _cyclictest(len(ours), rig.granted)
-        measurements.append(Measurement("jitter", size, pacing_name(True), ours, peers, "no worse"))
+        measurements.append(
+            Measurement(
+                "jitter", size, pacing_name(True), ours, peers, "no worse", interface="loop", floor=True
+            )
+        )
     return measurements
 
 
@@ -48,45 +50,44 @@ def _cyclictest(count: int, granted: Granted) -> dict[str, Array]:
     lines = subprocess.run(
         [program, *options], capture_output=True, text=True, check=False
     ).stdout.splitlines()
-    samples = [
+    lateness = [
         int(cells[2])
         for cells in (line.split(":") for line in lines)
         if len(cells) == 3 and cells[0].strip() == "0"
     ]
-    return {"cyclictest": np.array(samples) / 1e3} if samples else {}
+    return {"cyclictest": np.array(lateness) / 1e3} if lateness else {}
 
 
 def start(_seconds: float) -> list[Measurement]:
-    with tempfile.TemporaryDirectory() as folder:
-        policy = Path(folder, "policy.onnx")
-        policy.write_bytes(random_policy(HEADLINE_NETWORK).onnx)
-        environment = os.environ | {"XDG_CACHE_HOME": str(Path(folder, "cache"))}
+    policy, cache = samples.policy(), samples.new_folder()
 
-        def first_tick(number: int) -> float:
-            out = Path(folder, str(number))
-            options = ["--policy", str(policy), "--hidden", "0.4,0.1", "--seconds", "0.3", "--out", str(out)]
-            launched, _ = _timed_command(["run", *options], environment)
-            (started,) = (event for event in Recording(out).events() if event["event"] == "started")
-            return float(started["unix_time"] - started["t"] - launched)
+    def first_tick() -> tuple[float, float]:
+        out = samples.new_folder()
+        options = "--policy", policy, "--hidden", "0.4,0.1", "--seconds", 0.3, "--out", out
+        timing = time_fresh(command, ("run", *options), cache=cache)
+        (started,) = (event for event in Recording(out).events() if event["event"] == "started")
+        return started["unix_time"] - started["t"] - timing.began, timing.peak_mb
 
-        cold, *warm = map(first_tick, range(1 + REPEATS))
-        helped = [_timed_command(["--help"], environment)[1] for _ in range(REPEATS)]
+    def whole(*arguments: object) -> tuple[float, float]:
+        timing = time_fresh(command, arguments)
+        return timing.first, timing.peak_mb
+
     cases = (
-        ("first tick", warm, "2 s"),
-        ("first tick, compiling", [cold], "90 s"),
-        ("--help", helped, "0.3 s"),
+        ("first tick, compiling", "cold", [first_tick()], "90 s"),
+        ("first tick", "new process", [first_tick() for _ in range(REPEATS)], "2 s"),
+        ("--help", "new process", [whole("--help") for _ in range(REPEATS)], "0.3 s"),
+        ("init", "new process", [whole("init", samples.new_folder()) for _ in range(REPEATS)], ""),
     )
     return [
-        Measurement("start", size, "new process", 1e6 * np.array(values), {}, target)
-        for size, values, target in cases
+        Measurement(
+            "start",
+            size,
+            pacing,
+            1e6 * np.array(runs)[:, 0],
+            {},
+            target,
+            interface="command line",
+            peak_mb={OURS: runs[-1][1]},
+        )
+        for size, pacing, runs, target in cases
     ]
-
-
-def _timed_command(arguments: list[str], environment: dict[str, str]) -> tuple[float, float]:
-    """When it was launched, and how long it took."""
-    launched = time.time()
-    command = [sys.executable, "-P", "-m", "nudgelab.tools", *arguments]
-    result = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
-    if result.returncode:
-        raise RunError(f"nudgelab {arguments[0]} failed: {result.stderr}")
-    return launched, time.time() - launched

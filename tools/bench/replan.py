@@ -85,5 +85,13 @@ def replan(seconds: float) -> list[Measurement]:
     ticks = push_to_plan(_TASK, min(max(seconds, 2), 500))
     return [
         *measurements,
-        Measurement("push to plan", "through ZeroMQ", pacing_name(True), 1000 * ticks, {}, "5 ticks"),
+        Measurement(
+            "push to plan",
+            "through ZeroMQ",
+            pacing_name(True),
+            1000 * ticks,
+            {},
+            "5 ticks",
+            interface="ZeroMQ",
+        ),
     ]

@@ -25,6 +25,7 @@ from nudgelab.tools.bench.measure import (
 
 PEER = "Pinocchio, NumPy, onnxruntime"
 HIDDEN = (0.4, 0.1)
+RISE_TIME = 0.3  # s: a sudden push would set off the brake, which the peer lacks
 SAME_TORQUE = 1e-6  # N m
 
 
@@ -45,7 +46,10 @@ def following(seconds: float, settings: Settings) -> tuple[Controller, Array]:
         controller.machine.advance(1)
     controller.machine.advance(RATE)
     controller.machine.drain()
-    push = np.column_stack([t, 4 * np.cos(2 * t), 8 * np.sin(2 * t), -8 * np.cos(2 * t)])
+    rising = 8 * np.minimum(t / RISE_TIME, 1)
+    push = np.column_stack(
+        [t, *(rising * each for each in (np.cos(2 * t) / 2, np.sin(2 * t), -np.cos(2 * t)))]
+    )
     controller.rehearsal.push(Table("push", ["t", "fx", "fy", "fz"], push))
     return controller, points
 
@@ -94,6 +98,7 @@ def tick(seconds: float) -> list[Measurement]:
             race.ours_us,
             {} if race.peer_us is None else {PEER: race.peer_us},
             "15 times",
+            interface="loop",
         )
         for paced, race in races.items()
     ]

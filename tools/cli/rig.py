@@ -2,12 +2,15 @@
 
 from contextlib import closing
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
-from nudgelab.tools.cli.app import Numbers, app, numbers, simulate, words
+from cyclopts import Parameter
+
+from nudgelab.tools.bench import BENCHMARKS
+from nudgelab.tools.cli.app import RECORD, RUN, SET_UP, Numbers, app, numbers, simulate, words
 
 
-@app.command
+@app.command(group=RUN)
 def demo(
     *, headless: bool = False, seconds: float = 30.0, fast: bool = False, out: Path | None = None
 ) -> None:
@@ -24,7 +27,7 @@ def demo(
     run_demo(seconds, out, live=not headless, fast=fast)
 
 
-@app.command
+@app.command(group=RUN)
 def init(
     folder: Path,
     /,
@@ -32,7 +35,7 @@ def init(
     study: Literal["limit", "limit-online", "corrections", "preferences", "movements", "advice"]
     | None = None,
 ) -> None:
-    """Write a commented rig file, a study file and example scripts.
+    """Write the numbered examples, with a commented rig file and a study file.
 
     Args:
         folder: Where to.
@@ -43,7 +46,7 @@ def init(
     print(write_study(folder, study) if study else write_examples(folder))
 
 
-@app.command
+@app.command(group=RUN)
 def run(
     rig: Path | None = None,
     /,
@@ -84,7 +87,7 @@ def run(
     )
 
 
-@app.command
+@app.command(group=RUN)
 def serve(rig: Path | None = None, /, *, out: Path, fast: bool = False, idle: bool = False) -> None:
     """Hold the arm still and take commands over ZeroMQ, until Ctrl-C.
 
@@ -99,7 +102,7 @@ def serve(rig: Path | None = None, /, *, out: Path, fast: bool = False, idle: bo
     (serve_idle if idle else serve_rig)(rig, out, fast=fast)
 
 
-@app.command
+@app.command(group=RUN)
 def stop(where: str, /, *, keys: Path | None = None) -> None:
     """Stop a running arm.
 
@@ -116,16 +119,20 @@ def stop(where: str, /, *, keys: Path | None = None) -> None:
     print("Stopped.")
 
 
-@app.command
+@app.command(group=SET_UP)
 def keys(folder: Path, /) -> None:
-    """Make the CURVE keys that a rig on TCP needs."""
+    """Make the CURVE keys that a rig on TCP needs.
+
+    Args:
+        folder: A new or empty one.
+    """
     from nudgelab.bridge.endpoints import create_keys
 
     create_keys(folder)
     print(f"Wrote keys to {folder}. A client needs client.key_secret and server.key from it.")
 
 
-@app.command
+@app.command(group=SET_UP)
 def flash(
     rig: Path | None = None,
     /,
@@ -145,7 +152,7 @@ def flash(
     flash_boards(rig, board, port)
 
 
-@app.command
+@app.command(group=SET_UP)
 def hil(
     rig: Path | None = None,
     /,
@@ -167,7 +174,7 @@ def hil(
     check_rig(rig, emulated, save=save, as_json=json)
 
 
-@app.command
+@app.command(group=SET_UP)
 def doctor(
     rig: Path | None = None, /, *, first_run: bool = False, seconds: float = 3.0, json: bool = False
 ) -> None:
@@ -187,7 +194,7 @@ def doctor(
         report.examine(rig, seconds, as_json=json)
 
 
-@app.command
+@app.command(group=SET_UP)
 def conform(rig: Path, /, *, json: bool = False) -> None:
     """Check your own driver: its declarations, rate, units, signs and gravity. The robot moves a little.
 
@@ -200,7 +207,7 @@ def conform(rig: Path, /, *, json: bool = False) -> None:
     report.conform(rig, as_json=json)
 
 
-@app.command
+@app.command(group=SET_UP)
 def deploy(
     rig: Path,
     /,
@@ -257,7 +264,7 @@ def franka(
     serve_franka(rig, protocol, port, pushes, {"lost": lost, "late": late, "duplicated": duplicated}, seconds)
 
 
-@app.command
+@app.command(group=RECORD)
 def export(recording: Path, /, *, csv: Path) -> None:
     """Write a recording as a table with a row per tick.
 
@@ -270,7 +277,7 @@ def export(recording: Path, /, *, csv: Path) -> None:
     export_recording(recording, csv)
 
 
-@app.command
+@app.command(group=RECORD)
 def replay(recording: Path, /, *, law: str | None = None) -> None:
     """Recompute a recording from its inputs, and compare bit for bit.
 
@@ -283,40 +290,22 @@ def replay(recording: Path, /, *, law: str | None = None) -> None:
     replay_recording(recording, law)
 
 
-@app.command
+@app.command(group=SET_UP)
 def bench(
-    name: Literal[
-        "tick",
-        "dynamics",
-        "policy",
-        "jitter",
-        "bridge",
-        "firmware",
-        "franka",
-        "limit-step",
-        "replan",
-        "preferences",
-        "gp-tick",
-        "tick-all",
-        "movements",
-        "advice",
-        "start",
-    ]
-    | None = None,
-    /,
-    *,
+    *names: Annotated[str, Parameter(help=f"Some of {', '.join(BENCHMARKS)}. By default, all.")],
     json: bool = False,
     seconds: float = 5.0,
     out: Path | None = None,
+    compare: Annotated[list[Path] | None, Parameter(consume_multiple=True)] = None,
 ) -> None:
-    """Measure latency and speed, beside the peers that are installed.
+    """Measure latency, speed and memory, beside the peers that are installed.
 
     Args:
-        name: One benchmark. By default, all.
         json: Print only a list of rows.
-        seconds: The length of each paced measurement.
-        out: Folder for the histogram figure. By default, a new one under runs/, or none with --json.
+        seconds: The length of each paced measurement, and of the soak.
+        out: Folder for the results and their page. By default, a new one under runs/, or none with --json.
+        compare: An earlier run's folder or --json output, to set beside this run; or two earlier runs.
     """
-    from nudgelab.tools.bench.report import run_benchmarks
+    from nudgelab.tools.bench.run import run_benchmarks
 
-    run_benchmarks(name, seconds, out, as_json=json)
+    run_benchmarks(names, seconds, out, compare or (), as_json=json)
