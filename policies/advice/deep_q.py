@@ -172,10 +172,8 @@ class DeepQ:
     def is_sound(self) -> bool:
         """Whether restored arrays keep the kernels inside their memory."""
         parts = self.parts
-        packed, actions = (
-            np.vstack([parts.before[: self.count], parts.after[: self.count]]),
-            parts.outcomes[:, ACTION],
-        )
+        packed = np.vstack([parts.before[: self.count], parts.after[: self.count]])
+        actions = parts.outcomes[:, ACTION]
         limits = (
             (packed[:, 0], self.inputs + 1),
             (packed[:, 1::2], self.inputs * UNITS),

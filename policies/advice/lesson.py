@@ -134,11 +134,9 @@ class Lesson:
             episode.response += (self.now - advice.given - episode.response) / episode.followed
         move, cut = self._moved(before, action)
         self.agent.learn(move)
-        self.situation, episode.steps, episode.reward = (
-            move.after,
-            episode.steps + 1,
-            episode.reward + move.reward,
-        )
+        self.situation = move.after
+        episode.steps += 1
+        episode.reward += move.reward
         if move.ended or cut:
             episode.success = move.success
             self.episodes.append(episode)

@@ -8,10 +8,8 @@ from nudgelab.policies.advice.maze import WALL, WATER, Cell, beside, distances
 from nudgelab.policies.advice.worlds import MazeEnv
 from nudgelab.rt_core.errors import InputError
 
-DOUBT, FORGETTING = (
-    0.3,
-    0.3,
-)  # the rate of mistakes at which they step in; the newest move's share in that rate
+DOUBT = 0.3  # the rate of mistakes at which they step in
+FORGETTING = 0.3  # the newest move's share in that rate
 LETTING_TRY = 0.2  # how often they hold back although they doubt
 PATIENCE = 3.0  # s that they wait for an agent that stands still
 

@@ -50,21 +50,15 @@ def set_up_learner(learner: Learner, task: Task, method: Method, envelope: Envel
     scene.by_distance = padded(tuple(isinstance(feature, kinds.Laptop) for feature in features))
     scene.sample_counts = padded(tuple(feature.samples for feature in features))
     learner.ranges = padded(tuple(feature.range for feature in features), 1.0)
-    optimiser.lower, optimiser.upper = (
-        padded(envelope.soft_lower, -np.inf),
-        padded(envelope.soft_upper, np.inf),
-    )
-    optimiser.box_low, optimiser.box_high = (
-        padded(envelope.box_low, -np.inf),
-        padded(envelope.box_high, np.inf),
-    )
+    optimiser.lower = padded(envelope.soft_lower, -np.inf)
+    optimiser.upper = padded(envelope.soft_upper, np.inf)
+    optimiser.box_low = padded(envelope.box_low, -np.inf)
+    optimiser.box_high = padded(envelope.box_high, np.inf)
     learner.method, learner.period, learner.interval = method, learning.period, learning.interval
     learner.first_slice = PROMPT_SLICE if learning.prompt else learning.interval
-    learner.spacing, learner.joint_gain, learner.cartesian = (
-        learning.spacing or 0.0,
-        learning.joint,
-        learning.space == "cartesian",
-    )
+    learner.spacing = learning.spacing or 0.0
+    learner.joint_gain = learning.joint
+    learner.cartesian = learning.space == "cartesian"
     learner.hand_gain = padded((learning.translation,) * 3 + (learning.rotation,) * 3)
     return own
 

@@ -129,10 +129,8 @@ class CorrectionLearner:
         before, self._planned = self.plans, False
         optimiser.waypoints, optimiser.duration, optimiser.begins = task.waypoints, task.duration, 0.0
         optimiser.path[: task.waypoints, : self._joints] = np.linspace(first, last, task.waypoints)
-        self._state.given.length, optimiser.distance = (
-            0,
-            max(float(np.linalg.norm(last - first)), SHORTEST_WAY),
-        )
+        self._state.given.length = 0
+        optimiser.distance = max(float(np.linalg.norm(last - first)), SHORTEST_WAY)
         self.replan(0.0)
         if self.plans == before:
             raise InputError("No path to the goal was found within the joint limits and the workspace.")

@@ -146,12 +146,10 @@ def _smooth(path: Array, scale: float, waypoints: int) -> None:
 @step
 def _choose_direction(optimiser: Optimiser, known: int) -> None:
     """Uphill: the gradient times the estimated inverse curvature."""
-    count, direction, moves, turns = (
-        optimiser.waypoints,
-        optimiser.direction,
-        optimiser.moves,
-        optimiser.turns,
-    )
+    count = optimiser.waypoints
+    direction = optimiser.direction
+    moves = optimiser.moves
+    turns = optimiser.turns
     _combine(direction, optimiser.gradient, 0.0, optimiser.gradient, count)
     for age in range(min(known, MEMORY)):
         slot = (known - 1 - age) % MEMORY

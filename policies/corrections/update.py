@@ -260,11 +260,9 @@ def absorb(cell: Cell[Learner], rows: Array) -> int:
                 learner.began = learner.began if learner.pushed_for else row[0]
             store(learner.q, q)
             store(learner.impulse, load(learner.impulse) + part * torque)
-            taken, learner.pushed_for, learner.slice_length = (
-                taken + part,
-                learner.pushed_for + part,
-                learner.slice_length + part,
-            )
+            taken += part
+            learner.pushed_for += part
+            learner.slice_length += part
             if learner.pushed_for >= next_cut - 1e-9:
                 _learn_slice(learner)
     return len(rows)

@@ -64,10 +64,8 @@ class Bayes(Naive):
 
     def _most_promising(self, candidates: Array) -> Array:
         tried, rewards = np.array(self._tried), np.array(self._rewards)
-        rewards, squares = (
-            (rewards - rewards.mean()) / (rewards.std() + 1e-9),
-            _squared_distances(tried, tried),
-        )
+        rewards = (rewards - rewards.mean()) / (rewards.std() + 1e-9)
+        squares = _squared_distances(tried, tried)
 
         def covariance(length: float, noise: float) -> Array:
             return _matern(squares, length) + noise * np.eye(len(tried))

@@ -7,7 +7,7 @@ import numpy as np
 
 from nudgelab.policies import experiment
 from nudgelab.policies.experiment import Outcome
-from nudgelab.policies.limit import paper, personal, training
+from nudgelab.policies.limit import methods, paper, personal
 from nudgelab.policies.limit.baselines import Bayes, Naive
 from nudgelab.policies.limit.interface import Interface
 from nudgelab.policies.limit.people import Reader
@@ -38,9 +38,9 @@ def _pretrained(task: Task) -> personal.PersonalLimit:
 
 def interface_for(task: Task, method: str, seed: int) -> Interface | Naive:
     """Pre-training is done once, and shared."""
-    if method not in training.METHODS:
+    if method not in methods.METHODS:
         return (Bayes if method == "bayes" else Naive)(task.space, np.random.default_rng([seed, 3]))
-    learner = training.untrained(task, method, seed)
+    learner = methods.untrained(task, method, seed)
     if isinstance(learner, personal.PersonalLimit):
         learner.copy_code(_pretrained(task))
     return learner
@@ -49,7 +49,7 @@ def interface_for(task: Task, method: str, seed: int) -> Interface | Naive:
 class Experiment(experiment.Experiment):
     """A seed sets the person, the starts and the goals, for every method alike."""
 
-    NAME, METHODS = "limit", (*training.METHODS, "naive", "bayes", "ideal")
+    NAME, METHODS = "limit", (*methods.METHODS, "naive", "bayes", "ideal")
 
     def __init__(
         self,

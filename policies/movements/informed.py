@@ -53,10 +53,8 @@ class Informed(Search):
         overlaps = modes @ modes.T
         steps = known @ modes.T @ np.linalg.inv(overlaps + 1e-6 * overlaps.max() * np.eye(len(modes))) * sizes
         axes = np.linalg.svd(steps, full_matrices=False)[2][:LANES]
-        points, hyper = (
-            steps @ axes.T,
-            Hyperparameters(len(axes), np.full(len(axes), LENGTH), SCALE, BAND, broad=BROAD),
-        )
+        points = steps @ axes.T
+        hyper = Hyperparameters(len(axes), np.full(len(axes), LENGTH), SCALE, BAND, broad=BROAD)
         followed = np.select([rewards[-1] == MARKED, rewards[-1] > 0], [1.0, FOLLOW])
         top = _climb(
             Posterior(hyper, Comparisons(points[:-1], _comparisons(rewards))),

@@ -200,10 +200,8 @@ class MovementLearner:
                 since=self.round + 1,
             )
         counted = self._rounds[int(now.since) :]
-        tried, given = (
-            np.array([each.offered for each in counted]),
-            np.array([*(each.rewards for each in counted[1:]), rewards]),
-        )
+        tried = np.array([each.offered for each in counted])
+        given = np.array([*(each.rewards for each in counted[1:]), rewards])
         belief = self._search.update(now.belief, tried, given)
         return replace(after, **belief._replace(mean=self._towards(now.mean, belief.mean))._asdict())
 

@@ -108,10 +108,8 @@ class Movement:
         mean = _mean_weights(fitted, weights)
         extents = np.ptp(mean.reshape(dimensions, -1), axis=1)
         spreads = PRIOR_SPREAD * np.maximum(extents, max(0.1 * extents.max(), LEAST_EXTENT))
-        covariance, prior = (
-            (fitted - mean).T @ (fitted - mean),
-            smooth_covariance(weights, PRIOR_LENGTH) + 1e-3 * np.eye(weights),
-        )
+        covariance = (fitted - mean).T @ (fitted - mean)
+        prior = smooth_covariance(weights, PRIOR_LENGTH) + 1e-3 * np.eye(weights)
         for start, spread in zip(range(0, len(mean), weights), spreads, strict=True):
             covariance[start : start + weights, start : start + weights] += spread**2 * prior
         return cls(mean, covariance / len(shown), dimensions, float(np.mean([t[-1] for t, _ in shown])))

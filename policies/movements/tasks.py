@@ -67,11 +67,8 @@ class Minigolf(Task):
 
     settings = Settings(tool=Tool(mass=0.3, centre=(0, 0, 0.15), tip=(0, 0, 0.2)))
     BALL, HOLE = np.array([0.5, 0.0, 0.15]), np.array([0.5, 0.45])
-    BALL_RADIUS, HOLE_RADIUS, FACE = (
-        0.021,
-        0.054,
-        np.array([0.05, 0.035]),
-    )  # m; half the face's width and height
+    BALL_RADIUS, HOLE_RADIUS = 0.021, 0.054  # m
+    FACE = np.array([0.05, 0.035])  # m: half its width and height
     RESTITUTION, GRIP = 0.7, 0.15  # the share of the club's sideways speed that the ball takes
     DRAG, CAPTURE = 0.4, 0.7  # m/s^2; m/s at which a ball over the middle of the hole still drops
     UNEVENNESS = 0.01  # rad
@@ -93,10 +90,8 @@ class Minigolf(Task):
     def judge(self, hand: Array, turns: Array, period: float, random: np.random.Generator) -> Seen:
         club = Rotation.from_quat(turns, scalar_first=True)
         ball = club.apply(self.BALL - hand, inverse=True)
-        ahead, gaps = (
-            -ball[:, 1] - self.BALL_RADIUS,
-            np.linalg.norm(np.maximum(abs(ball[:, ::2]) - self.FACE, 0), axis=1),
-        )
+        ahead = -ball[:, 1] - self.BALL_RADIUS
+        gaps = np.linalg.norm(np.maximum(abs(ball[:, ::2]) - self.FACE, 0), axis=1)
         if not len(strikes := np.flatnonzero((ahead[:-1] > 0) & (ahead[1:] <= 0) & (gaps[1:] == 0))):
             return Seen(False, 1 + 5 * float(np.hypot(gaps, ahead).min()))
         at = strikes[0]
@@ -113,10 +108,8 @@ class Minigolf(Task):
         way, to_hole = np.array([np.cos(angle), np.sin(angle)]), self.HOLE - self.BALL[:2]
         reach = speed**2 / (2 * self.DRAG)
         nearest = float(np.clip(to_hole @ way, 0, reach))
-        miss, passing = (
-            float(np.linalg.norm(nearest * way - to_hole)),
-            np.sqrt(2 * self.DRAG * (reach - nearest)),
-        )
+        miss = float(np.linalg.norm(nearest * way - to_hole))
+        passing = np.sqrt(2 * self.DRAG * (reach - nearest))
         if miss < self.HOLE_RADIUS and passing < self.CAPTURE * (1 - (miss / self.HOLE_RADIUS) ** 2):
             return Seen(True, 0.0, 0.0, self.HOLE)
         beyond = reach - float(np.linalg.norm(to_hole))

@@ -63,10 +63,8 @@ class Answers:
         (later, earlier), direct = np.divmod(pairs, max(count, 1)), np.flatnonzero(self.rows[:, RATING] == 0)
 
         a, b = places[np.r_[direct, later]], places[np.r_[direct + count, earlier]]
-        leads, is_direct = (
-            np.r_[values[direct], values[later] - values[earlier]],
-            np.arange(len(a)) < len(direct),
-        )
+        leads = np.r_[values[direct], values[later] - values[earlier]]
+        is_direct = np.arange(len(a)) < len(direct)
         weights = np.r_[np.ones(len(direct)), weights]
         if half_life:
             weights *= 0.5 ** ((count - 1 - np.r_[direct, earlier]) / half_life)

@@ -15,11 +15,9 @@ def _weigh(comparisons: Array, differences: Array, band: float, terms: Array) ->
     for index in range(len(comparisons)):
         row = comparisons[index]
         log, slope, curvature = judge(differences[index], row[TIE] > 0, band * row[BANDED])
-        terms[0, index], terms[1, index], terms[2, index] = (
-            row[WEIGHT] * log,
-            row[WEIGHT] * slope,
-            row[WEIGHT] * curvature,
-        )
+        terms[0, index] = row[WEIGHT] * log
+        terms[1, index] = row[WEIGHT] * slope
+        terms[2, index] = row[WEIGHT] * curvature
 
 
 @long_kernel

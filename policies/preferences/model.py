@@ -160,10 +160,8 @@ class PreferenceModel:
             chosen = space.minimum
         else:
             last = space.minimum if last is None else last
-            allowed, random = (
-                self._next_to(last, where),
-                np.random.default_rng([self._settings["seed"], self._suggested]),
-            )
+            allowed = self._next_to(last, where)
+            random = np.random.default_rng([self._settings["seed"], self._suggested])
             if rule == "line":
                 chosen = allowed[choosing.along_a_line(self.posterior, allowed, where, random)]
             else:

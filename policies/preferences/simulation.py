@@ -34,10 +34,8 @@ class _Study:
     """One person, who gets one exposure in each context in each round."""
 
     def __init__(self, strategy: str, dimensions: tuple[int, int], continuity: float, seed: int) -> None:
-        self.actions, self.contexts = (
-            lattice(ACTION_LEVELS[dimensions[0]], dimensions[0]),
-            lattice(CONTEXT_LEVELS[dimensions[1]], dimensions[1]),
-        )
+        self.actions = lattice(ACTION_LEVELS[dimensions[0]], dimensions[0])
+        self.contexts = lattice(CONTEXT_LEVELS[dimensions[1]], dimensions[1])
         self.person = Person(
             self.actions, self.contexts, continuity, np.random.default_rng([seed, *dimensions, 0])
         )

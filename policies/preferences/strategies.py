@@ -41,12 +41,10 @@ def evidence_slopes(posterior: Posterior) -> Array:
     The mode moves with them, and its curvature with the mode: Rasmussen and Williams, section 5.5.1.
     """
     hyper, comparisons, differences = posterior.hyper, posterior.comparisons, posterior.differences
-    points, first, second, curvatures = (
-        comparisons.points,
-        comparisons.first,
-        comparisons.second,
-        posterior.curvatures,
-    )
+    points = comparisons.points
+    first = comparisons.first
+    second = comparisons.second
+    curvatures = posterior.curvatures
     spread, pulls = posterior.system.covariance(), comparisons.to_points(posterior.pulls)
     variances = spread[first, first] + spread[second, second] - 2 * spread[first, second]
     here = comparisons.terms(differences, hyper.band)

@@ -61,14 +61,12 @@ class System(ABC):
 @long_kernel
 def _conjugate_gradients(between: Array, work: Array) -> None:
     """Solve (I + C between) x = gradient, in the inner product `between`. `work` starts C, gradient."""
-    curvatures, left, solution, way, left_image, way_image = (
-        work[0],
-        work[1],
-        work[2],
-        work[3],
-        work[4],
-        work[5],
-    )
+    curvatures = work[0]
+    left = work[1]
+    solution = work[2]
+    way = work[3]
+    left_image = work[4]
+    way_image = work[5]
     first = size = 0.0
     for iteration in range(len(between) + 1):
         for row in range(len(between)):

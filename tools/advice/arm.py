@@ -29,20 +29,16 @@ class ArmInMaze:
             raise InputError("This needs a rig with a robot, and a lesson in a MazeEnv.")
         if not 0.005 <= cell_size <= 0.1:
             raise InputError("A cell is 0.005 to 0.1 m wide.")
-        self._rig, self._lesson, self._env, self._cell_size, self._confirms = (
-            rig,
-            lesson,
-            env,
-            cell_size,
-            confirm,
-        )
+        self._rig = rig
+        self._lesson = lesson
+        self._env = env
+        self._cell_size = cell_size
+        self._confirms = confirm
         state = rig.state
-        self._centre, self._turn, self._nudged, self._dark_at = (
-            state.hand_ref,
-            state.hand_orientation,
-            False,
-            np.inf,
-        )
+        self._centre = state.hand_ref
+        self._turn = state.hand_orientation
+        self._nudged = False
+        self._dark_at = np.inf
         self._require_reachable(state.q_ref)
         if confirm:
             rig.set_policy(linear_policy(np.full((1, 1), 2.0), -1.0), [0.0])

@@ -75,10 +75,8 @@ def teach_advice(
     maze: Maze, method: str, pause: float | None, rig: Path | None, save: Path | None, seed: int
 ) -> None:
     env, out = MazeEnv(maze), new_run_folder("advice")
-    lesson, path = (
-        Lesson(env, method, None, seed=seed, **{} if pause is None else {"delay": pause}),
-        save or out / "lesson.npz",
-    )
+    lesson = Lesson(env, method, None, seed=seed, **{} if pause is None else {"delay": pause})
+    path = save or out / "lesson.npz"
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise InputError("Teaching by keys needs a terminal. From a program, use Lesson.advise.")
     if path.exists():

@@ -30,11 +30,9 @@ class Corrections(Activity):
     UNITS: ClassVar = {"cost": "", "effort": "N m s", "interaction_time": "s"}
 
     def __init__(self, options: CorrectionOptions, rig: Settings | None) -> None:
-        self.options, self._task, self._envelope = (
-            options,
-            load_task(options.task_file),
-            Envelope(required(rig)),
-        )
+        self.options = options
+        self._task = load_task(options.task_file)
+        self._envelope = Envelope(required(rig))
         if not options.wanted:
             raise InputError("`wanted` needs the weights that the participant is asked to teach.")
         self._scorer = knowing(self._task, options.wanted, self._envelope)

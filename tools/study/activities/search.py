@@ -73,10 +73,8 @@ class Search(Activity):
             rig.guide(self.options.locked)
         with self._signalling(stage, goal):
             places, seconds = self._search(stage)
-        error, distance = (
-            np.linalg.norm(places[-1] - goal),
-            np.linalg.norm(np.diff(places, axis=0), axis=1).sum(),
-        )
+        error = np.linalg.norm(places[-1] - goal)
+        distance = np.linalg.norm(np.diff(places, axis=0), axis=1).sum()
         stage.finish(
             {"error": float(error), "distance": distance, "time": seconds},
             units=self.UNITS,
