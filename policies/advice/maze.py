@@ -64,7 +64,7 @@ class Maze:
                 f"{name} has no rows of # (wall), . (floor), ~ (water), S (start) and G (character)."
             )
         # A title may stand above it, unless it looks like a row with a slip in it.
-        titles = [number for number in range(drawn[0]) if len(set(lines[number]) - set("#.~SG? ")) > 1]
+        titles = {number for number in range(drawn[0]) if len(set(lines[number]) - set("#.~SG? ")) > 1}
         for number in (number for number in range(len(lines)) if number not in titles):
             if strange := set(lines[number]) - set("#.~SG? "):
                 raise InputError(f'{name}, line {number + 1}: "{min(strange)}" is none of # . ~ S G ?')

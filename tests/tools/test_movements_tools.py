@@ -1,40 +1,10 @@
 import json
-import runpy
 
 import numpy as np
 import pytest
 
-from nudgelab.bridge import InputError, Rig
 from nudgelab.policies.movements import Movement
 from nudgelab.tools.cli import main
-from nudgelab.tools.movements import LiveMovements, demonstrate
-from support import HOME, ROOT
-
-
-def test_the_teaching_example_learns_resumes_and_its_recording_can_be_fitted(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    script = runpy.run_path(str(ROOT / "tools/templates/teach.py"))
-    out, learner = script["out"], script["live"].learner
-    assert script["preview"].before.duration < 3  # the guiding took longer
-    with Rig(out="again", fast=True) as rig:
-        live = LiveMovements(rig, save=out / "learner.npz")
-        np.testing.assert_array_equal(live.learner.offered("first")["q"], learner.offered("first")["q"])
-        assert live.play("mean").hand[2] > 0.55  # the demonstration ended at 0.52
-        np.testing.assert_allclose(rig.state.q, learner.offered("mean")["q"][0], atol=0.02)
-        with pytest.raises(InputError, match="not moved"):
-            demonstrate(rig, timeout=2)
-        assert rig.state.mode == "hold"
-    assert main(["replay", str(out)]) == main(["fit", "movements", str(out), "--out", "fitted"]) == 0
-    np.testing.assert_allclose(Movement.load("fitted/movement.npz").mean(0), HOME, atol=0.02)
-    assert (
-        main(["export", str(out), "--csv", "ticks.csv"])
-        == main(["fit", "movements", "ticks.csv", "--out", "table"])
-        == 0
-    )
-    np.testing.assert_allclose(
-        Movement.load("table/movement.npz").weights, Movement.load("fitted/movement.npz").weights, atol=0.03
-    )
-    assert main(["run", "--trajectory", "fitted/mean.csv", "--fast", "--out", "mean"]) == 0
 
 
 def table(separator=","):

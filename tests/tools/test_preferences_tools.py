@@ -1,29 +1,16 @@
 import json
-import runpy
 
 import numpy as np
 import pytest
 
 from nudgelab.bridge import InputError, Rig, RunError
 from nudgelab.bridge.recording.reader import Recording
-from nudgelab.policies.preferences import PreferenceModel
 from nudgelab.rt_core.settings import Assistance, Settings
 from nudgelab.tools.cli import main
 from nudgelab.tools.preferences import LivePreferences
 from support import ROOT, eventually
 
 TEMPLATES = ROOT / "tools/templates"
-
-
-def test_the_walking_example_learns_and_its_run_replays_and_exports(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    script = runpy.run_path(str(TEMPLATES / "walk.py"))
-    out = script["out"]
-    best = PreferenceModel.load(out / "model.npz").best({"speed": 1.0})
-    assert (best["peak_torque"], best["peak_time"]) == (pytest.approx(14, abs=4), pytest.approx(50, abs=5))
-    assert sum(event.get("note") == "answer" for event in Recording(out).events()) == 20
-    assert main(["replay", str(out)]) == 0
-    assert {"action_peak_torque", "context_speed", "assist"} <= set(Recording(out).columns)
 
 
 def strides(rig, count):

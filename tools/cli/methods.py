@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Literal
 
 from nudgelab.tools.batch import Batch
-from nudgelab.tools.cli.app import Numbers, app, fit, numbers, simulate, teach, train, words
+from nudgelab.tools.cli.app import LEARN, Numbers, app, fit, numbers, simulate, teach, train, words
 
 USUAL = Batch()
 
@@ -323,7 +323,7 @@ def teach_advice(
     keyboard.teach_advice(chosen, method, pause, rig, save, seed)
 
 
-@app.command
+@app.command(group=LEARN)
 def show(policy: Path, /, *, out: Path | None = None, low: Numbers = None, high: Numbers = None) -> None:
     """Draw what a policy signals where, and estimate the bits that it conveys.
 

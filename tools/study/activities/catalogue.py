@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from nudgelab.bridge.rig_file import convert_section, load_rig
+from nudgelab.bridge.rig_file import load_rig
+from nudgelab.bridge.toml_file import convert_section
 from nudgelab.rt_core.errors import InputError
 from nudgelab.rt_core.plugins import load_object
 from nudgelab.tools.study.activities.base import Activity
