@@ -5,13 +5,10 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from nudgelab.bridge.toml_file import MAX_TOML_BYTES as MAX_RIG_BYTES
-from nudgelab.bridge.toml_file import convert_section, load_toml
+from nudgelab.bridge.toml_file import load_toml
 from nudgelab.rt_core.arm.catalogue import HOMES
 from nudgelab.rt_core.errors import InputError
 from nudgelab.rt_core.settings import Robot, Settings, check_driver
-
-__all__ = ["MAX_RIG_BYTES", "anchored_robot", "beside", "convert_section", "load_rig", "path_from"]
 
 
 def load_rig(path: Path) -> Settings:
