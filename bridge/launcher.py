@@ -1,11 +1,12 @@
 """Starting the core process, and ending it."""
 
+import math
 import os
 import shutil
-import signal
 import socket
 import subprocess
 import sys
+import time
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -14,6 +15,7 @@ from typing import Literal
 import msgspec
 
 from nudgelab.bridge import endpoints
+from nudgelab.bridge.children import wait_or_kill
 from nudgelab.bridge.claims import socket_folder
 from nudgelab.bridge.connection import FrozenError
 from nudgelab.bridge.recording.layout import FILE_NAME
@@ -21,6 +23,7 @@ from nudgelab.rt_core.errors import InputError, RunError
 from nudgelab.rt_core.settings import Settings
 
 EXIT_TIMEOUT = 30.0  # s
+FROZEN_AFTER = 0.6  # s: longer than the loop's longest stall, so that it stops and records why when it wakes
 
 Trial = Literal["watch", "limp", "move"]
 """A stage of a robot's first run, which needs no stored pass: no commands, a command of zero, or control."""
@@ -53,16 +56,6 @@ def remove_sockets(launch: Launch) -> None:
             (Path(launch.out) / endpoints.FILE_NAME).unlink(missing_ok=True)
 
 
-def wait_or_kill(process: subprocess.Popen[bytes], timeout: float) -> None:
-    """A frozen process is woken, so that it can stop its robot and finish its files."""
-    process.send_signal(signal.SIGCONT)
-    try:
-        process.wait(timeout)
-    except subprocess.TimeoutExpired:
-        process.kill()
-        process.wait()
-
-
 def require_unused(out: Path) -> None:
     if (out / FILE_NAME).exists():
         raise InputError(f"{out} already holds a recording. Choose another folder.")
@@ -87,7 +80,7 @@ class CoreProcess:
             settings = msgspec.json.decode(msgspec.json.encode(settings), type=Settings)
         except (msgspec.ValidationError, TypeError) as error:  # they were built in Python, unchecked
             raise InputError(f"The rig's settings are not valid: {error}.") from None
-        self._opened = ExitStack()
+        self._opened, self._frozen_since = ExitStack(), math.inf
         private, in_use = self._opened.enter_context(socket_folder())
         module_path = [str(Path(folder).resolve()) for folder in (*sys.path, ".")]
         self._launch = Launch(settings, str(out.resolve()), str(private), fast, module_path, trial, idle)
@@ -120,7 +113,11 @@ class CoreProcess:
         if (status := self._process.poll()) is not None:
             raise RunError(f"The core process has ended (status {status}).")
         with suppress(ChildProcessError):  # it has ended this instant
-            if os.waitid(os.P_PID, self.pid, os.WSTOPPED | os.WNOHANG | os.WNOWAIT):
+            if not os.waitid(os.P_PID, self.pid, os.WSTOPPED | os.WNOHANG | os.WNOWAIT):
+                self._frozen_since = math.inf
+                return
+            self._frozen_since = min(self._frozen_since, now := time.monotonic())
+            if now - self._frozen_since > FROZEN_AFTER:
                 raise FrozenError("The core process is frozen, so the robot is left to its own brake.")
 
     def wait(self) -> None:

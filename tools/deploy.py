@@ -76,11 +76,11 @@ class Deployment:
         self._rig, self._live = rig.resolve(), root is None
         if not str(self._rig).isprintable():
             raise InputError("The rig file's path has a character that a service cannot be given.")
-        user = user or os.environ.get("SUDO_USER") or pwd.getpwuid(os.getuid()).pw_name
+        user = user or os.environ.get("SUDO_USER")
         try:
-            self._user = pwd.getpwnam(user)
+            self._user = pwd.getpwnam(user) if user else pwd.getpwuid(os.getuid())
         except KeyError:
-            raise InputError(f'There is no user "{user}".') from None
+            raise InputError(f'There is no user "{user or os.getuid()}". Name one with --user.') from None
         stem = self._rig.parent.name if self._rig.stem == "rig" else self._rig.stem
         self._name = "nudgelab-" + (re.sub(r"[^A-Za-z0-9_]+", "-", name or stem).strip("-")[:100] or "rig")
         self._service, etc = f"{self._name}.service", (root or Path("/")) / "etc"

@@ -19,6 +19,7 @@ from pathlib import Path
 import msgspec
 
 from nudgelab.bridge import endpoints
+from nudgelab.bridge.children import wake_when_orphaned
 from nudgelab.bridge.claims import claim
 from nudgelab.bridge.core import lobby
 from nudgelab.bridge.core.devices import Devices
@@ -146,6 +147,7 @@ def _tell(launcher: socket.socket, report: Report) -> None:
 
 
 def main() -> None:
+    wake_when_orphaned()
     launcher = socket.socket(fileno=int(sys.argv[1]))
     launch = msgspec.json.decode(launcher.makefile("rb").readline(), type=Launch)
     sys.path += launch.module_path

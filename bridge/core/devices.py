@@ -13,11 +13,11 @@ from typing import Any
 import msgspec
 import zmq
 
+from nudgelab.bridge.children import wait_or_kill
 from nudgelab.bridge.core.relay import Relay
 from nudgelab.bridge.devices.feed import Alive, Hops, News, Readings, Start
 from nudgelab.bridge.devices.link import FAULTS, LOST_AFTER
 from nudgelab.bridge.devices.wiring import speakers, wire_boards
-from nudgelab.bridge.launcher import wait_or_kill
 from nudgelab.firmware.wire import Fault, Kind
 from nudgelab.rt_core.controller import Controller
 from nudgelab.rt_core.errors import InputError

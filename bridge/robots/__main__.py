@@ -7,12 +7,14 @@ import sys
 
 import msgspec
 
+from nudgelab.bridge.children import wake_when_orphaned
 from nudgelab.bridge.robots import hosting
 from nudgelab.bridge.robots.host import Host, in_words
 from nudgelab.rt_core.errors import InputError
 
 
 def main() -> None:
+    wake_when_orphaned()
     notes, datagrams = (socket.socket(fileno=int(argument)) for argument in sys.argv[1:])
     start = msgspec.json.decode(notes.recv(hosting.LARGEST_NOTE), type=hosting.Start)
     sys.path += start.module_path

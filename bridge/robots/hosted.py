@@ -9,7 +9,7 @@ import time
 
 import msgspec
 
-from nudgelab.bridge.launcher import wait_or_kill
+from nudgelab.bridge.children import wait_or_kill
 from nudgelab.bridge.robots import hosting
 from nudgelab.bridge.robots.passes import digests
 from nudgelab.bridge.robots.robot import Robot, describe_wire, offset

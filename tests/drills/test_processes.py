@@ -17,6 +17,7 @@ from nudgelab.bridge.recording.reader import Recording
 from nudgelab.bridge.robots import hosting
 from nudgelab.bridge.robots.opening import connect_robot
 from nudgelab.rt_core.drivers.franka.protocol import RobotMode
+from nudgelab.rt_core.loop import LONGEST_STALL_NS
 from nudgelab.rt_core.settings import Settings
 from support import eventually, is_running, variant_driver
 
@@ -41,6 +42,17 @@ def test_a_frozen_command_stops_the_arm_and_says_so_when_it_wakes(tmp_path):
     assert stops_in(lab.out) == ["client_lost"]
 
 
+def test_frozen_processes_end_in_order_when_their_command_is_killed(tmp_path):
+    with bench(tmp_path, "driver") as lab:
+        command = lab.run()
+        for pid in (command.pid, *lab.family(command.pid).values()):
+            os.kill(pid, signal.SIGSTOP)
+        lab.await_safe_state()
+        time.sleep(LONGEST_STALL_NS / 1e9)
+        command.kill()
+    assert (lab.engaged(), stops_in(lab.out)) == (False, ["loop_stalled"])
+
+
 def test_a_core_that_stays_frozen_is_named_and_ended_with_its_recording_whole(tmp_path):
     with bench(tmp_path) as lab:
         command = lab.run()
@@ -48,6 +60,7 @@ def test_a_core_that_stays_frozen_is_named_and_ended_with_its_recording_whole(tm
         assert "core process is frozen" in command.communicate(timeout=20)[0]
         lab.await_safe_state()
     assert (command.returncode, lab.engaged()) == (1, False)
+    assert stops_in(lab.out) == ["loop_stalled"]
     assert Recording(lab.out).complete
 
 
@@ -69,7 +82,7 @@ def test_a_killed_core_leaves_the_robot_braked_and_every_acknowledged_note_and_t
 
 def test_a_run_survives_its_other_processes_and_moves_again_only_when_told(tmp_path):
     drills = [
-        ("core", signal.SIGSTOP, "loop_stalled", "frozen"),
+        ("core", signal.SIGSTOP, "loop_stalled", "stood still"),
         ("devices", signal.SIGKILL, "devices_failed", "boards and speakers"),
         ("devices", signal.SIGSTOP, "devices_failed", "boards and speakers"),
         ("driver", signal.SIGKILL, "state_stale", "has crashed"),
@@ -80,6 +93,9 @@ def test_a_run_survives_its_other_processes_and_moves_again_only_when_told(tmp_p
             lab.go_on(rig)
             os.kill(pid := lab.family(rig.core.pid)[victim], number)
             lab.await_safe_state()
+            if victim == "core":
+                with pytest.raises(RunError, match="frozen"):
+                    rig.resume()
             stopped_at = lab.q()
             if is_running(pid):
                 with suppress(ProcessLookupError):  # it is being replaced
