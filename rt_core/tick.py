@@ -66,10 +66,11 @@ def decide(core: Core) -> None:
     """From `core.sensed` to the command, which the robot is waiting for."""
     state = core.control
     state.law.state.t = core.ticks[0] * state.period
-    apply_commands(core)
-    # First, since a stall makes the robot and the client look lost too.
+    # Before all else, commands too, since a stall makes the robot and the client look lost.
     if core.sensed.lapse == Lapse.LOOP.value:
         stop(state, Cause.LOOP_STALLED)
+    else:
+        apply_commands(core)
     if state.model.joints > 0:
         control(state, core.sensed)
     else:

@@ -158,7 +158,7 @@ def test_a_failed_first_run_withdraws_the_older_pass(tmp_path, monkeypatch):
         monkeypatch.setattr(
             report,
             "run_stages",
-            lambda *_, ok=ok: [Verdict("read only", True, ""), Verdict("force sign", ok, "")],
+            lambda *_, ok=ok, **__: [Verdict("read only", True, ""), Verdict("force sign", ok, "")],
         )
         main(["doctor", str(rig), "--first-run"])
         assert has_pass(load_rig(rig)) is ok
