@@ -10,6 +10,7 @@ from nudgelab.policies.checks import checked_seed, known_name
 from nudgelab.policies.movements.demonstrations import checked, trimmed
 from nudgelab.policies.movements.feedback import EXPLORATION, SIDES, SLOWEST, Feedback
 from nudgelab.policies.movements.informed import Informed
+from nudgelab.policies.movements.limits import PHASES, Limits
 from nudgelab.policies.movements.movement import Movement
 from nudgelab.policies.movements.paper import Paper
 from nudgelab.policies.movements.search import Belief, Search
@@ -22,9 +23,6 @@ from nudgelab.rt_core.paths.table import MAX_SECONDS
 METHODS: dict[str, type[Search]] = {"informed": Informed, "paper": Paper}
 STATE = StateFile("movements", 1)
 MOST_ROUNDS = 1000
-PHASES = np.linspace(0, 1, 201)
-CLEARANCE = 0.003  # m inside the workspace, since the loop smooths a path
-RETREATS = (1.0, 0.7, 0.5, 0.3, 0.15, 0.05)
 
 
 @dataclass(frozen=True)
@@ -66,6 +64,7 @@ class MovementLearner:
         known_name(method, METHODS, "method")
         self.method, self.seed, self.envelope, self._first = method, checked_seed(seed), envelope, movement
         self.arm = envelope.arm if envelope else None
+        self._limits = Limits(movement, envelope)
         mean = self._accepted(movement, "The movement")
         extent = float(np.ptp(mean.reshape(movement.dimensions, -1), axis=1).max())
         self._search = METHODS[method](movement, 1.0 if envelope else extent or 1.0, self.arm)
@@ -157,7 +156,10 @@ class MovementLearner:
             first = Movement(rounds[0].mean, np.zeros((size, size)), header["dimensions"], rounds[0].duration)
         learner = cls(first, header.get("method", ""), envelope=envelope, seed=header.get("seed", 0))
         if fault := next(
-            filter(None, map(learner._fault, [rounds[-1].mean, rounds[-1].fallback, *rounds[-1].offered])), ""
+            filter(
+                None, map(learner._limits.fault, [rounds[-1].mean, rounds[-1].fallback, *rounds[-1].offered])
+            ),
+            "",
         ):
             raise InputError(f"{path} does not fit this rig's limits: {fault}")
         learner._rounds = rounds
@@ -203,7 +205,7 @@ class MovementLearner:
         tried = np.array([each.offered for each in counted])
         given = np.array([*(each.rewards for each in counted[1:]), rewards])
         belief = self._search.update(now.belief, tried, given)
-        return replace(after, **belief._replace(mean=self._towards(now.mean, belief.mean))._asdict())
+        return replace(after, **belief._replace(mean=self._limits.towards(now.mean, belief.mean))._asdict())
 
     def _root(self, state: Round, number: int) -> Array:
         return self._search.root(state.belief, number) * EXPLORATION[int(state.level) - 1]
@@ -215,36 +217,8 @@ class MovementLearner:
     def _with_offer(self, state: Round, number: int) -> Round:
         offsets = self._search.offsets(self._root(state, number), np.random.default_rng([self.seed, number]))
         return replace(
-            state, offered=np.array([self._towards(state.mean, state.mean + each) for each in offsets])
+            state, offered=np.array([self._limits.towards(state.mean, state.mean + each) for each in offsets])
         )
-
-    def _towards(self, safe: Array, wanted: Array) -> Array:
-        """As far from one to the other as the limits allow."""
-        tries = (self._in_range(safe + share * (wanted - safe)) for share in RETREATS)
-        return next((each for each in tries if not self._fault(each)), safe)
-
-    def _in_range(self, weights: Array) -> Array:
-        if not self.envelope:
-            return weights
-        return np.asarray(
-            np.clip(
-                weights.reshape(self._first.dimensions, -1).T,
-                self.envelope.soft_lower,
-                self.envelope.soft_upper,
-            ).T.ravel()
-        )
-
-    def _fault(self, weights: Array) -> str:
-        if not (envelope := self.envelope):
-            return ""
-        q = self._first.path(weights, PHASES)
-        hand = envelope.arm.hand_path(q)
-        fault = (
-            envelope.outside_range(q)
-            or envelope.outside_workspace(np.vstack([hand, hand - CLEARANCE, hand + CLEARANCE]))
-            or envelope.overloaded(q)
-        )
-        return fault[1] if fault else ""
 
     def _accepted(self, movement: Movement, name: str) -> Array:
         dimensions = self.envelope.arm.joints if self.envelope else self._first.dimensions
@@ -252,10 +226,4 @@ class MovementLearner:
             raise InputError(f"{name} has {movement.dimensions} dimensions, and must have {dimensions}.")
         if self.envelope and movement.duration > MAX_SECONDS * SLOWEST:
             raise InputError(f"{name} lasts {movement.duration:,.0f} s. Are its times in seconds?")
-        weights = self._in_range(movement.weights)
-        # A fit may overshoot a limit a little; more than that is another arm's movement, or in other units.
-        if fault := self._fault(weights if abs(weights - movement.weights).max() < 0.2 else movement.weights):
-            raise InputError(
-                f"{name} must keep the limits, and {CLEARANCE:g} m from the workspace's edge: {fault}"
-            )
-        return weights
+        return self._limits.accepted(movement.weights, name)

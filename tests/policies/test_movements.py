@@ -223,6 +223,21 @@ def test_whatever_is_said_the_arm_stays_inside_its_limits(method, answers, speed
     assert speeds(rows.hand_ref).max() <= BOXED.hand_speed
 
 
+@pytest.mark.parametrize("depth", [-0.001, 0.002, 0.05])
+def test_a_demonstration_along_the_workspaces_edge_is_drawn_inside_and_one_far_outside_refused(depth):
+    shown = Movement.fit([(PHASE, HOME + np.outer(PHASE, np.eye(7)[0]))])  # the hand keeps its height
+    hand = Envelope(Settings()).arm.hand_path(shown.mean(np.linspace(0, 1, 201)))
+    floor = float(hand[:, 2].min() + depth)
+    envelope = Envelope(Settings(safety=Safety(workspace_min=(-1, -1, floor))))
+    if depth > 0.01:
+        with pytest.raises(InputError, match="outside the workspace"):
+            MovementLearner(shown, envelope=envelope)
+        return
+    taken = envelope.arm.hand_path(MovementLearner(shown, envelope=envelope).offered("mean")["q"])
+    assert taken[:, 2].min() >= floor + 0.003
+    assert abs(taken - hand).max() < depth + 0.005
+
+
 def test_the_ball_rolls_as_constant_drag_predicts():
     golf = Minigolf()
     np.testing.assert_allclose(golf.roll(0.4, np.pi / 2).ball, [0.5, 0.4**2 / (2 * 0.4)])
