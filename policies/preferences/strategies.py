@@ -23,6 +23,9 @@ LOGIT_BROAD = 0.8, 1.5
 LOG_BAND = np.log(0.7), 1.0
 TAIL = 3.0  # degrees of freedom
 WIDEST = 3.0  # the furthest from its centre that any may go
+# Someone who calls a difference none does not feel it many times over their noise. A wider band would make a
+# tie a hard wall with no pull inside it, and the mode among tied actions would follow the prior alone.
+WIDEST_BAND = 1.5
 
 
 def fixed(strategy: str, actions: int, contexts: int) -> Hyperparameters:
@@ -89,7 +92,9 @@ def learned(comparisons: Comparisons, actions: int) -> Hyperparameters:
         value = (TAIL + 1) / 2 * np.log(spread).sum() - posterior.evidence
         return value, (1 + 1 / TAIL) * deviations / spread - width * evidence_slopes(posterior)
 
+    bounds = np.outer(WIDEST / width, [-1, 1])
+    bounds[-3, 1] = (np.log(WIDEST_BAND) - centre[-3]) / width[-3]
     with one_thread():
-        options, bounds = {"maxfun": 30, "gtol": 0.1, "ftol": 1e-4}, np.outer(WIDEST / width, [-1, 1])
+        options = {"maxfun": 30, "gtol": 0.1, "ftol": 1e-4}
         found = minimize(surprise, 0 * centre, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
     return unpacked(centre + width * found.x, actions)

@@ -118,6 +118,17 @@ def test_the_evidences_slopes_match_finite_differences(rated):
     np.testing.assert_allclose(strategies.evidence_slopes(posterior(values)), expected, atol=5e-3)
 
 
+def test_ties_without_noise_do_not_make_the_band_a_wall():
+    model, random = PreferenceModel({"torque": (0, 30)}), np.random.default_rng(0)
+    for a, b in random.uniform(0, 30, (100, 2)):
+        lead = abs(b - 12) - abs(a - 12)
+        model.compare(
+            {"torque": a}, {"torque": b}, "same" if abs(lead) < 4 else "better" if lead > 0 else "worse"
+        )
+    assert model.hyperparameters.band == pytest.approx(strategies.WIDEST_BAND)
+    assert model.best()["torque"] == pytest.approx(12, abs=1)
+
+
 def test_each_rating_anchors_half_a_comparison_within_its_context():
     model = PreferenceModel(**RANGES, strategy="ccpl")
     for torque, speed, level in ((0, 1, 1), (10, 1, 2), (20, 1, 2), (30, 1.5, 3)):
