@@ -28,6 +28,7 @@ LEAST_STEPS = 4  # that a comparison of two readings rests on
 PROOFS = 4
 LEAST_GAIN = 0.06  # in the misreading: that of 20 degrees
 STEADINESS = 5.0  # how many times that gain must exceed what the person has changed since
+UNDERSTOOD = 0.3  # the misreading below which a reading fits at all: that of 45 degrees
 TASK_UPDATES, TASK_RATE = 300, 3e-4
 
 
@@ -91,23 +92,32 @@ class PersonalLimit(Interface):
         return False
 
     def end_interaction(self) -> bool:
-        """Someone who is still adapting must not be chased, so a reading first has to predict them."""
+        """Someone who is still adapting must not be chased, so a reading first has to predict them.
+
+        One who adapts only now and then can pass that test, and then learn the code as it was. So the typical
+        reading needs no such proof to come back, before they have to learn the adjusted code as well.
+        """
         super().end_interaction()
         if self.method == "frozen" or (new := int(self._unjudged[0])) < LEAST_STEPS:
             return False
         _, signals, actions, _ = (part[-max(EVIDENCE, new) :] for part in self.steps)
         actions = within_reach(actions / self.space.step)
-        kept, rival = (
-            misreading(each, signals[-new:], actions[-new:]) for each in (self.reading, self._candidate)
+        kept, rival, typical = (
+            misreading(each, signals[-new:], actions[-new:])
+            for each in (self.reading, self._candidate, self.typical)
         )
         weights = 0.5 ** (np.arange(len(signals))[::-1] / HALF_LIFE)
         self._candidate[:] = fit_reading(signals, actions, weights, self.reading)
         drift = rival - misreading(self._candidate, signals[-new:], actions[-new:])
         better = kept - rival > max(LEAST_GAIN, STEADINESS * drift)
         self._proofs[:], self._unjudged[:] = (self._proofs + 1) * better, 0
-        if proven := bool(self._proofs[0] >= PROOFS):
+        if self._proofs[0] >= PROOFS:
             self._personalise()
-        return proven
+        elif typical < min(kept - LEAST_GAIN, UNDERSTOOD):
+            self._adopt(self.typical)
+        else:
+            return False
+        return True
 
     def _fit(self, steps: Steps) -> None:
         actions = steps.action / self.space.step

@@ -9,7 +9,7 @@ from nudgelab.policies.limit import Space, load_interface, new_interface, train_
 from nudgelab.policies.limit.baselines import Bayes
 from nudgelab.policies.limit.information import bits_conveyed
 from nudgelab.policies.limit.people import Reader, rotation
-from nudgelab.policies.limit.simulation import Experiment
+from nudgelab.policies.limit.simulation import Experiment, interface_for
 from nudgelab.policies.limit.tasks import TASKS, Task
 from nudgelab.rt_core.errors import InputError
 from nudgelab.rt_core.signals.policy import Policy
@@ -55,6 +55,42 @@ def test_limit_beats_the_baselines_and_is_no_worse_than_frozen(task):
     found = errors(task, "limit frozen naive bayes", interactions=40, seeds=4)
     assert found["limit"] < min(found["naive"], found["bayes"])
     assert found["limit"] <= found["frozen"] + 0.03 * found["naive"]
+
+
+def test_an_adjustment_is_dropped_as_soon_as_the_person_learns_the_code_as_it_was():
+    task, random = TASKS["2d"], np.random.default_rng(0)
+    interface = interface_for(task, "limit", 0)
+
+    def adjusted_after(matrix, interactions):
+        for _ in range(interactions):
+            interface.observe(*task.interact(Reader(matrix, random), interface.signal_for, random))
+            interface.end_interaction()
+        return not np.array_equal(interface.reading, interface.typical)
+
+    assert adjusted_after(rotation(2.0), 6)
+    assert adjusted_after(np.zeros((2, 2)), 1)  # standing still tells nothing
+    assert not adjusted_after(np.eye(2), 1)
+
+
+def test_a_mirrored_reader_keeps_the_adjustment_after_a_goal_on_the_mirrors_axis():
+    task, random = TASKS["2d"], np.random.default_rng(0)
+    interface, mirror = interface_for(task, "limit", 0), np.diag([1.0, -1.0])
+    interface.fit(
+        *map(
+            np.vstack,
+            zip(
+                *(
+                    task.interact(Reader(mirror + 0.1, random), interface.signal_for, random)
+                    for _ in range(5)
+                ),
+                strict=True,
+            ),
+        )
+    )
+    along = np.tile([1.0, 0.0], (10, 1))
+    interface.observe(0 * along, along, along, 9 * along)
+    assert not interface.end_interaction()
+    np.testing.assert_allclose(interface.reading[:, :2], mirror, atol=0.25)
 
 
 def test_a_new_person_is_learned_within_ten_interactions():
