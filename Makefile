@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --constraint constraints.txt
-FOLDERS := rt_core policies firmware bridge tools
+FOLDERS := rt_core policies firmware bridge tools examples
 DEBIAN := gcc gcc-avr avr-libc avrdude libsimavr-dev libelf-dev arduino-core-avr \
 	pulseaudio pulseaudio-utils libportaudio2 libasound2-plugins systemd chromium fonts-dejavu-core
 AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo)

@@ -1,7 +1,11 @@
+import os
+
 import pytest
 from hypothesis import settings
 
 from nudgelab.policies.limit import train_limit
+
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # some tests import onnxruntime themselves
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")

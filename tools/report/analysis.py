@@ -144,7 +144,7 @@ def _paired(factor: Factor, samples: Sequence[Array]) -> Iterator[Row]:
             _row(
                 f"{levels[a]} minus {levels[b]}",
                 "sign test, Holm" if np.isinf(t) else "Conover, Holm",
-                t,
+                np.nan if np.isinf(t) else t,
                 p,
                 **_size("mean difference", (gaps := samples[a] - samples[b]).mean(), interval([gaps])),
             )
