@@ -12,7 +12,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import msgspec
+
 from nudgelab.rt_core.errors import InputError
+from nudgelab.rt_core.settings import Robot
 
 _PREFIX = "nudgelab-sockets-"
 ABANDONED_AFTER = 60.0  # s, far longer than from making a folder to locking it
@@ -30,6 +33,16 @@ def claim(subject: str, refusal: str) -> socket.socket:
         holder.close()
         raise InputError(refusal) if error.errno == errno.EADDRINUSE else error from None
     return holder
+
+
+def claim_robot(robot: Robot) -> socket.socket:
+    """A robot is known by its address, or else by its driver and options."""
+    name = robot.address or msgspec.json.encode([robot.driver, robot.options], order="sorted").decode()
+    return claim(
+        f"robot {name}",
+        f"Another run on this PC is using this robot ({robot.address or robot.driver}). End that one first. "
+        "Two robots need a [robot] address each.",
+    )
 
 
 @contextmanager

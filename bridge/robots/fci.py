@@ -5,11 +5,12 @@ import select
 import socket
 import threading
 import time
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from typing import Any
 
 import numpy as np
 
+from nudgelab.bridge.claims import claim_robot
 from nudgelab.bridge.robots.fci_messages import receive_message
 from nudgelab.bridge.robots.robot import Robot, describe_wire
 from nudgelab.rt_core.drivers.franka import protocol, setup
@@ -36,7 +37,10 @@ class FciRobot(Robot):
         self._address = setup.host_and_port(settings.robot)
         self._lock = threading.Lock()
         self._protocol = Protocol(VERSIONS[-1])
-        first = self._connect()
+        with ExitStack() as unless_connected:
+            self._claim = unless_connected.enter_context(claim_robot(settings.robot))
+            first = self._connect()
+            unless_connected.pop_all()
         try:
             if settings.robot.model != self._protocol.model:
                 raise InputError(
@@ -46,7 +50,7 @@ class FciRobot(Robot):
             self._in_desk = setup.Load.of(first["m_ee"], first["F_x_Cee"], first["I_ee"])
             self.settings, self._load = setup.share_tool(settings, self._in_desk)
         except InputError:
-            self._disconnect()
+            self.close()
             raise
         self._first = first
         self.description = f"FCI {self._protocol}"
@@ -84,6 +88,10 @@ class FciRobot(Robot):
         if self._lost or self.link.made_up:
             return f"The connection is lost. {setup.IF_PC_DIES} Check the cable and Desk, then resume."
         return self._explained(self._motion_ending)
+
+    def close(self) -> None:
+        super().close()
+        self._claim.close()
 
     def _describe(self, link: Link) -> None:
         describe_wire(link.wire, self._protocol.state, self._protocol.command, self._protocol.finished_field)

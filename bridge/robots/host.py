@@ -15,7 +15,7 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from nudgelab.bridge.claims import claim
+from nudgelab.bridge.claims import claim_robot
 from nudgelab.bridge.robots import hosting
 from nudgelab.bridge.robots.passes import own_imports
 from nudgelab.rt_core.drivers.franka.protocol import EXTERNAL_CONTROLLER, RobotMode
@@ -24,7 +24,6 @@ from nudgelab.rt_core.drivers.interface import Driver, RobotError, RobotState, T
 from nudgelab.rt_core.errors import InputError
 from nudgelab.rt_core.plugins import load_object
 from nudgelab.rt_core.realtime import PRIORITY, claim_realtime
-from nudgelab.rt_core.settings import Robot
 
 CORE_TIMEOUT = 0.02  # s without a command, after which a real robot is stopped
 OLDEST_STATE = 0.05  # s
@@ -51,16 +50,6 @@ def _declared(driver: Driver) -> Traits:
         raise InputError(f"The driver {name} declares something unknown: {error}.") from None
 
 
-def _claim_robot(robot: Robot) -> socket.socket:
-    """A robot is known by its address, or else by its driver and options."""
-    name = robot.address or msgspec.json.encode([robot.driver, robot.options], order="sorted").decode()
-    return claim(
-        f"robot {name}",
-        f"Another run on this PC is using this robot ({robot.address or robot.driver}). End that one first. "
-        "Two robots need a [robot] address each.",
-    )
-
-
 class Host:
     def __init__(self, start: hosting.Start, notes: socket.socket, datagrams: socket.socket) -> None:
         self._our_modules = set(sys.modules)
@@ -75,7 +64,7 @@ class Host:
                 "but [robot] address is not on this PC. Set simulated = False."
             )
         # Before the constructor, since connecting could take the robot from the run that has it.
-        self._claim = None if kind.simulated else _claim_robot(start.settings.robot)
+        self._claim = None if kind.simulated else claim_robot(start.settings.robot)
         self._driver: Driver = kind(start.settings)
         self._traits, self._start = _declared(self._driver), start
         self._notes, self._datagrams = notes, datagrams

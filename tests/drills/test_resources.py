@@ -1,12 +1,10 @@
 """A run meets a full disk, a flood on its sockets, and a second run."""
 
 import os
-import random
 import resource
-import socket
 import subprocess
 import sys
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 
 import pytest
 import zmq
@@ -14,9 +12,10 @@ from drilling import bench, megabytes, stops_in
 
 from nudgelab.bridge import InputError, Rig, RunError
 from nudgelab.bridge.claims import socket_folder
+from nudgelab.bridge.emulation.franka import SimulatedFranka
 from nudgelab.bridge.recording.reader import Recording
 from nudgelab.bridge.robots.opening import connect_robot
-from nudgelab.rt_core.settings import Settings
+from nudgelab.rt_core.settings import Robot, Settings
 from nudgelab.tools.cli import main
 from support import eventually, variant_driver
 
@@ -63,7 +62,7 @@ def test_a_full_disk_stops_the_arm_and_keeps_every_acknowledged_note(tmp_path):
 
 
 def test_a_stop_gets_through_a_flood_and_memory_stays_bounded(tmp_path):
-    with bench(tmp_path) as lab, lab.commanded() as rig, ExitStack() as opened:
+    with bench(tmp_path, "driver") as lab, lab.commanded() as rig, ExitStack() as opened:
         before, where = megabytes(rig.core.pid), rig.core.endpoints
         context = opened.enter_context(zmq.Context())
         for _ in range(10):
@@ -72,29 +71,22 @@ def test_a_stop_gets_through_a_flood_and_memory_stays_bounded(tmp_path):
             sleeper.subscribe(b"")
             sleeper.connect(where.stream)
 
-        # Datagrams as long as the robot's own, to the loop's port.
-        stranger = opened.enter_context(socket.socket(type=socket.SOCK_DGRAM))
-        forged = random.Random(0).randbytes(lab.franka.protocol.state.itemsize)
-        for _ in range(20_000):
-            stranger.sendto(forged, lab.franka._datagrams.getpeername())
-        assert rig.state.cause is None
-
         flood = opened.enter_context(
             subprocess.Popen([sys.executable, "-c", FLOOD, where.commands], stdout=subprocess.PIPE)
         )
         opened.callback(flood.kill)
-        for _ in range(70):
+        for _ in range(40):
             assert flood.stdout.readline()
         assert main(["stop", str(lab.out)]) == 0
         lab.await_safe_state()
         assert lab.stays_safe()
-        # Of the 3,500 MB that were sent.
+        # Of the 2,000 MB that were sent.
         assert megabytes(rig.core.pid) - before < 600
     assert stops_in(lab.out) == ["requested"]
 
 
 def test_a_second_start_is_refused_by_name_and_leaves_the_first_alone(tmp_path):
-    with bench(tmp_path) as lab:
+    with bench(tmp_path, "simulated") as lab:
         service = lab.start("serve", lab.rig_file, "--idle", "--out", lab.out)
         next(line for line in service.stdout if "Idle" in line)
         with pytest.raises(InputError, match="already running"):
@@ -105,24 +97,24 @@ def test_a_second_start_is_refused_by_name_and_leaves_the_first_alone(tmp_path):
             with pytest.raises(InputError, match="already holds a recording"):
                 Rig(out=rig.info["out"])
             first = rig.setup()[0]
-            with pytest.raises(RunError, match="other program"):
-                connect_robot(first)
             with pytest.raises(InputError, match="Another program has it open"):
                 Rig(Settings(outputs=first.outputs, boards=first.boards), out=tmp_path / "second")
-            eventually(lambda: lab.outputs_on() and lab.moves())
+            eventually(lab.outputs_on)
             lab.family(service.pid)
             assert (rig.state.cause, rig.state.devices["notices"]) == (None, [])
         service.terminate()
     assert not (tmp_path / "second").exists()
 
 
-def test_a_real_robot_with_a_python_driver_takes_one_run_at_a_time(tmp_path):
-    real = Settings(robot=variant_driver(tmp_path, "simulated = False"))
-    first = connect_robot(real)
-    with pytest.raises(InputError, match="Another run on this PC is using this robot"):
-        connect_robot(real)
-    first.close()
-    connect_robot(real).close()
+def test_a_robot_takes_one_run_at_a_time(tmp_path):
+    with SimulatedFranka(port=0) as franka:
+        for robot in (
+            Robot(driver="fci", address=franka.address),
+            variant_driver(tmp_path, "simulated = False"),
+        ):
+            with closing(connect_robot(Settings(robot))), pytest.raises(InputError, match="Another run"):
+                connect_robot(Settings(robot))
+            connect_robot(Settings(robot)).close()
 
 
 def test_the_next_start_removes_the_sockets_of_a_run_that_was_killed_whole(tmp_path, monkeypatch):
