@@ -78,10 +78,10 @@ def test_a_study_outlives_a_freeze_a_lost_board_a_full_disk_a_flood_and_a_kill(t
         resource.prlimit(runner, resource.RLIMIT_NOFILE, (600, 600))
         before = megabytes(runner)
         with ExitStack() as flood:
-            for number in range(700):
+            for number in range(750):
                 caller = flood.enter_context(socket.create_connection(("127.0.0.1", pages.port)))
                 with suppress(ConnectionError):
-                    caller.send([b"", b"GET /" + b"a" * 10_000, b"\xff" * 1000][number % 5 % 3])
+                    caller.send(b"GET /" + b"a" * 10_000 if number % 10 else b"\xff\n\n" * 300)
             assert pages.order("stop") is None
             lab.await_safe_state()
             assert "stop" in pages.halted()
