@@ -2,7 +2,7 @@
 
 It explores a few smooth ways of moving the hand, and shows both sides of one of them. Every answer becomes
 comparisons for the preference model, and the mean climbs that model's utility. A distance in "steps" is in
-standard deviations of the exploration at a stride of one.
+standard deviations of the first round's exploration.
 """
 
 from functools import cached_property
@@ -17,10 +17,10 @@ from nudgelab.policies.preferences.laplace import Posterior
 from nudgelab.policies.preferences.prior import Hyperparameters
 from nudgelab.rt_core.arrays import LANES, Array
 
-SHIFT, TURN = 0.016, 0.13  # m and rad of a hand in one step
+SHIFT, TURN = 0.016, 0.11  # m and rad of a hand in one step
 PLAIN_STEP = 0.05  # of the movement's extent, where there is no hand
 SHAPES, FREE_SHAPES = 8, 2  # in time
-COARSE, FINE, FINE_SHARE = 0.8, 0.055, 0.68  # the shares of the phase over which a change holds
+COARSE, FINE, FINE_SHARE = 0.8, 0.08, 0.55  # the shares of the phase over which a change holds
 STANDING = 0.002  # m between weights, below which the hand has no direction
 DAMPING = 0.8  # steps that one radian of the joints counts as, which matters near a singularity
 
@@ -28,20 +28,15 @@ LENGTH, SCALE, BROAD, BAND = 3.5, 4.5, 0.55, 0.7  # of the preference model
 MEMORY, RECENT = 30, 3  # rounds that count; rounds that the teacher is taken to compare with
 RECENT_WEIGHT, MARK_WEIGHT = 0.65, 2.0
 
-FOLLOW = 0.65  # of the way to a liked movement, where the climb starts
+FOLLOW = 0.8  # of the way to a liked movement, where the climb starts
 CLIMBS, CLIMB_RATE, FURTHEST, NUDGE = 8, 0.2, 3.0, 1e-3
-PULL, ANCHOR_DRIFT = 0.04, 0.12  # what no answer bears on stays as it was shown
+PULL, ANCHOR_DRIFT = 0.07, 0.12  # what no answer bears on stays as it was shown
 
 CONTENT = 0.7  # the share of recent movements that a content teacher likes
-NARROWING, UNDECIDED, RECOVERY, LEAST_STRIDE = 0.6, 0.72, 0.28, 0.15
-BOLD_ROUNDS = 12  # after a start, in which the goal is probably still far
-FIRST_STRIDE, BOLDEST, TOO_ALIKE = 1.25, 1.5, 1.1
+NARROWING, UNDECIDED, RECOVERY, LEAST_STRIDE = 0.8, 0.72, 0.28, 0.15
 
 
 class Informed(Search):
-    def start(self, mean: Array) -> Belief:
-        return Belief(mean, FIRST_STRIDE, mean)
-
     def root(self, belief: Belief, rounds: int) -> Array:
         return self._modes(belief.anchor) * belief.stride
 
@@ -69,7 +64,7 @@ class Informed(Search):
         )
         mean = belief.mean + top @ axes / sizes @ modes
         anchor = belief.anchor + ANCHOR_DRIFT * (belief.mean - belief.anchor)
-        return Belief(mean, _next_stride(belief.stride, rewards), anchor)
+        return Belief(mean, _next_stride(belief.stride, rewards[-RECENT:]), anchor)
 
     @cached_property
     def _shapes(self) -> Array:
@@ -116,17 +111,11 @@ def _climb(posterior: Posterior, at: Array, anchor: Array, stride: float) -> Arr
 
 
 def _next_stride(stride: float, rewards: Array) -> float:
-    """Liking both means near the goal, or that the two were too alike to tell apart.
-
-    Early on it is taken for the second, and a clear winner is a sign to stride further still.
-    """
-    liked, bold = rewards[-RECENT:] > 0, float(np.exp(-((len(rewards) / BOLD_ROUNDS) ** 2)))
-    if (liked.sum() + 0.5) / (liked.size + 1) > CONTENT:
-        return max(stride * NARROWING, LEAST_STRIDE) if liked[-1].all() else stride
-    if liked[-1].sum() == 1:
-        return stride + RECOVERY * (1 + bold * (BOLDEST - 1) - stride)
-    factor = UNDECIDED + bold * (TOO_ALIKE - UNDECIDED) if liked[-1].all() else UNDECIDED
-    return (stride + RECOVERY * (1 - stride)) * factor
+    """Someone who cannot tell the two apart also likes both, but only half the time."""
+    liked = rewards > 0
+    if (liked.sum() + 0.5) / (liked.size + 1) <= CONTENT:
+        return (stride + RECOVERY * (1 - stride)) * (1.0 if liked[-1].sum() == 1 else UNDECIDED)
+    return max(stride * NARROWING, LEAST_STRIDE) if liked[-1].all() else stride
 
 
 def _comparisons(rewards: Array) -> Array:

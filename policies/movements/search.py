@@ -13,7 +13,7 @@ from nudgelab.rt_core.arrays import Array
 class Belief(NamedTuple):
     mean: Array
     stride: float
-    """Of the exploration, relative to the search's usual one."""
+    """Of the exploration, relative to its first."""
     anchor: Array
     """The movement that the search set out from, slowly following the mean."""
 
