@@ -7,7 +7,8 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from nudgelab.rt_core.arrays import Array
-from nudgelab.tools.figures import BLUE, GREEN, GREY, ORANGE, PINK, new_figure, save, time_histogram
+from nudgelab.tools.colours import BLUE, GREEN, GREY, ORANGE, PINK
+from nudgelab.tools.figures import new_figure, save, time_histogram
 
 Ticks = dict[str, Array]
 COLUMNS = (

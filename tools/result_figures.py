@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from nudgelab.policies.experiment import Results, mean_and_error
-from nudgelab.tools.figures import PALETTE
+from nudgelab.tools.colours import PALETTE
 
 
 def legend_below(figure: Figure, panel: Axes) -> None:

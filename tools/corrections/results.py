@@ -14,7 +14,8 @@ from nudgelab.policies.corrections.task import Cup, Laptop
 from nudgelab.policies.experiment import Results
 from nudgelab.rt_core.arm.arm import Arm
 from nudgelab.rt_core.arrays import Array
-from nudgelab.tools.figures import GREY, PALETTE, new_figure
+from nudgelab.tools.colours import GREY, PALETTE
+from nudgelab.tools.figures import new_figure
 from nudgelab.tools.result_figures import draw_bars, legend_below
 
 _BARS = {"cost": "true cost", "effort": "effort (N m s)", "interaction_time": "interaction time (s)"}

@@ -4,7 +4,8 @@ from matplotlib.figure import Figure
 
 from nudgelab.policies.experiment import Results
 from nudgelab.policies.limit.simulation import LAST, Experiment
-from nudgelab.tools.figures import GREY, new_figure
+from nudgelab.tools.colours import GREY
+from nudgelab.tools.figures import new_figure
 from nudgelab.tools.result_figures import draw_bars, draw_curves, legend_below
 
 SMOOTHING = 5  # interactions

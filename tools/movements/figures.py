@@ -10,7 +10,8 @@ from matplotlib.figure import Figure
 from nudgelab.policies.movements import Movement, Preview
 from nudgelab.rt_core.arm.arm import Arm
 from nudgelab.rt_core.arrays import Array
-from nudgelab.tools.figures import BLUE, GREY, ORANGE, new_figure
+from nudgelab.tools.colours import BLUE, GREY, ORANGE
+from nudgelab.tools.figures import new_figure
 
 PHASES = np.linspace(0, 1, 61)
 SAMPLES = 100

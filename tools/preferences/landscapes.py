@@ -10,7 +10,8 @@ from matplotlib.figure import Figure
 from nudgelab.policies.preferences import PreferenceModel
 from nudgelab.policies.preferences.people import lattice
 from nudgelab.rt_core.arrays import Array
-from nudgelab.tools.figures import BLUE, ORANGE, new_figure
+from nudgelab.tools.colours import BLUE, ORANGE
+from nudgelab.tools.figures import new_figure
 from nudgelab.tools.preferences.exposures import Exposures
 
 LEVELS = 41
