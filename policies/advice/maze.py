@@ -86,6 +86,7 @@ class Maze:
             if abs(r + 0.5 - self.height / 2) < self.height / 4
             and abs(c + 0.5 - self.width / 2) < self.width / 4
         } - {self.goal}
+        self._sights: dict[tuple[Cell, int], dict[Cell, Cell]] = {}
         if self.start not in distances(self.cells, self.goal):
             raise InputError(f"{name} has no path from S to G: walls or water cut it off.")
 
@@ -124,8 +125,13 @@ class Maze:
     def at(self, cell: Cell) -> str:
         return self.cells.get(cell, WALL)
 
-    def in_sight(self, cell: Cell, heading: int) -> dict[Cell, Cell]:
+    def in_sight(self, cell: Cell, heading: int) -> Mapping[Cell, Cell]:
         """For each (steps ahead, steps to the right) that no wall hides, its cell."""
+        if (cell, heading) not in self._sights:
+            self._sights[cell, heading] = self._look(cell, heading)
+        return self._sights[cell, heading]
+
+    def _look(self, cell: Cell, heading: int) -> dict[Cell, Cell]:
         down, across = MOVES[heading]
 
         def at(ahead: int, right: int) -> Cell:

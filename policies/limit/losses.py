@@ -11,14 +11,23 @@ from typing import NamedTuple
 import numpy as np
 
 from nudgelab.policies.networks.adam import descend
-from nudgelab.policies.networks.dense import Network, Pass, add_gradient, backward, forward, output_row
+from nudgelab.policies.networks.dense import (
+    Four,
+    Network,
+    Pass,
+    add_gradient,
+    backward,
+    forward,
+    output_row,
+    plus,
+)
 from nudgelab.rt_core.arrays import LANES, Array, Singles
 from nudgelab.rt_core.compiled.chance import Random, uniform
 from nudgelab.rt_core.compiled.jit import inline, kernel, long_kernel, step
 from nudgelab.rt_core.compiled.lanes import filled, load, store_in, total
 from nudgelab.rt_core.compiled.records import Cell
 
-BATCH = 64
+BATCH = 4 * LANES
 ROUNDING = 0.1  # steps: the distance to a goal is made smooth below this
 
 _ZERO = np.float32(0.0)
@@ -56,6 +65,23 @@ class Model(NamedTuple):
     slopes: Singles  # of the loss, in each step's state and action; an outside cost leaves its own here
     motion: Singles  # per state: df/ds, df/da and a constant. An affine f has only one block of columns.
     in_steps: Array  # the centre and scale that give state and hidden values in units of the longest step
+
+
+@inline
+def _batch(matrix: Singles, row: int, at: int) -> Four:
+    """Summing all of a row's batch at once keeps the processor from waiting for each sum in turn."""
+    return (
+        load(matrix, row, at),
+        load(matrix, row, at + LANES),
+        load(matrix, row, at + 2 * LANES),
+        load(matrix, row, at + 3 * LANES),
+    )
+
+
+@inline
+def _store_batch(matrix: Singles, row: int, at: int, values: Four) -> None:
+    for quarter in range(4):
+        store_in(matrix, row, at + quarter * LANES, values[quarter])
 
 
 @step
@@ -119,28 +145,39 @@ def _move(model: Model, time: int) -> None:
     sizes, person = model.sizes, model.person_run.values
     action, terms = output_row(model.person, person), sizes.state + sizes.action + 1
     for row in range(sizes.state):
-        for column in range(time * BATCH, (time + 1) * BATCH, LANES):
-            value = load(model.motion, (row + 1) * terms - 1)
-            for source in range(sizes.state):
-                value += load(model.motion, row * terms + source) * load(model.states, source, column)
-            for source in range(sizes.action):
-                value += load(model.motion, row * terms + sizes.state + source) * load(
-                    person, action + source, column
-                )
-            store_in(model.states, row, column + BATCH, value)
+        constant, at = load(model.motion, (row + 1) * terms - 1), time * BATCH
+        sums = constant, constant, constant, constant
+        for source in range(sizes.state):
+            sums = plus(sums, load(model.motion, row * terms + source), _batch(model.states, source, at))
+        for source in range(sizes.action):
+            sums = plus(
+                sums,
+                load(model.motion, row * terms + sizes.state + source),
+                _batch(person, action + source, at),
+            )
+        _store_batch(model.states, row, at + BATCH, sums)
 
 
 @step
 def _move_back(model: Model, time: int) -> None:
     """Carry the slopes in the next state to this step's state and action."""
     sizes, slopes = model.sizes, model.slopes
-    terms = sizes.state + sizes.action + 1
+    terms, at, affine = sizes.state + sizes.action + 1, time * BATCH, model.motion.shape[1] == LANES
     for source in range(terms - 1):
-        for column in range(time * BATCH, (time + 1) * BATCH, LANES):
-            slope, place = load(slopes, source, column), column if model.motion.shape[1] > LANES else 0
-            for row in range(sizes.state):
-                slope += load(model.motion, row * terms + source, place) * load(slopes, row, column + BATCH)
-            store_in(slopes, source, column, slope)
+        a, b, c, d = _batch(slopes, source, at)
+        for row in range(sizes.state):
+            later, term = _batch(slopes, row, at + BATCH), row * terms + source
+            if affine:
+                a, b, c, d = plus((a, b, c, d), load(model.motion, term), later)
+            else:
+                by = _batch(model.motion, term, at)
+                a, b, c, d = (
+                    a + by[0] * later[0],
+                    b + by[1] * later[1],
+                    c + by[2] * later[2],
+                    d + by[3] * later[3],
+                )
+        _store_batch(slopes, source, at, (a, b, c, d))
 
 
 @inline

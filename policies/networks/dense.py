@@ -13,7 +13,18 @@ import numpy as np
 
 from nudgelab.rt_core.arrays import LANES, Array, Integers, Singles
 from nudgelab.rt_core.compiled.jit import inline, kernel, step
-from nudgelab.rt_core.compiled.lanes import Lanes, above, filled, load, maximum, sqrt, store_in, total, totals
+from nudgelab.rt_core.compiled.lanes import (
+    Lanes,
+    above,
+    add_quarters,
+    filled,
+    load,
+    maximum,
+    sqrt,
+    store_in,
+    total,
+    totals,
+)
 from nudgelab.rt_core.compiled.linalg import clip
 from nudgelab.rt_core.compiled.records import aligned_zeros
 from nudgelab.rt_core.signals.network import tanh
@@ -107,7 +118,7 @@ def _four(matrix: Singles, row: int, column: int) -> Four:
 
 
 @inline
-def _plus(sums: Four, factor: Lanes, terms: Any) -> Four:
+def plus(sums: Four, factor: Lanes, terms: Any) -> Four:
     return (
         sums[0] + factor * terms[0],
         sums[1] + factor * terms[1],
@@ -156,12 +167,12 @@ def _combine(
                 middle = at + apart + apart
                 factors = weights[at], weights[at + apart], weights[middle], weights[middle + apart]
                 a, b = (
-                    _plus(a, load(sources, source, left), factors),
-                    _plus(b, load(sources, source, second), factors),
+                    plus(a, load(sources, source, left), factors),
+                    plus(b, load(sources, source, second), factors),
                 )
                 c, d = (
-                    _plus(c, load(sources, source, third), factors),
-                    _plus(d, load(sources, source, right), factors),
+                    plus(c, load(sources, source, third), factors),
+                    plus(d, load(sources, source, right), factors),
                 )
                 at += np.uint64(strides[1])
             _store_four(targets, row, left, a, least)
@@ -252,13 +263,9 @@ def _add_products(gradient: Singles, values: Singles, slopes: Singles, stop: int
         a = b = c = d = zero, zero, zero, zero
         for column in range(0, stop, LANES):
             terms, factors = _four(values, source, column), _four(slopes, 0, column)
-            a, b = _plus(a, factors[0], terms), _plus(b, factors[1], terms)
-            c, d = _plus(c, factors[2], terms), _plus(d, factors[3], terms)
-        sums = totals(a + b + c + d)
-        for unit in range(4):
-            at = np.uint64(source + unit * inputs)
-            for offset in range(4):
-                gradient[at + np.uint64(offset)] += sums[4 * unit + offset]
+            a, b = plus(a, factors[0], terms), plus(b, factors[1], terms)
+            c, d = plus(c, factors[2], terms), plus(d, factors[3], terms)
+        add_quarters(gradient, source, inputs, totals(a + b + c + d))
 
 
 @step

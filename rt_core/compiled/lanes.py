@@ -158,6 +158,20 @@ def _emit_store(context: Any, builder: Any, signature: Any, arguments: Any) -> A
     return context.get_dummy_value()
 
 
+def _emit_add_quarters(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    (array, at, stride, lanes), kinds, width = arguments, signature.args[:2], LANES // 4
+    for start in range(0, LANES, width):
+        quarter = _shuffled(builder, lanes, list(range(start, start + width)))
+        pointer = builder.bitcast(
+            _address(context, builder, kinds, (array, at), width), quarter.type.as_pointer()
+        )
+        builder.store(
+            builder.fadd(builder.load(pointer, align=4, typ=quarter.type), quarter), pointer, align=4
+        )
+        at = builder.add(at, stride)
+    return context.get_dummy_value()
+
+
 def _emit_pack(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     vector = _VECTOR(None)
     for lane, value in enumerate(cgutils.unpack_tuple(builder, arguments[0])):
@@ -217,6 +231,12 @@ def store_at(array: Array | Singles, index: int, value: Lanes) -> None:
 @primitive(types.none, (types.Array, types.Integer, types.Integer, _LanesType), emit=_emit_store)
 def store_in(matrix: Singles, row: int, column: int, value: Lanes) -> None:
     """The reverse of `load(matrix, row, column)`."""
+    raise KernelOnlyError
+
+
+@primitive(types.none, (types.Array, types.Integer, types.Integer, _LanesType), emit=_emit_add_quarters)
+def add_quarters(array: Singles, index: int, stride: int, value: Lanes) -> None:
+    """Add each four lanes to four elements of a vector: from `index` on, and then `stride` further on."""
     raise KernelOnlyError
 
 

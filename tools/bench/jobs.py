@@ -69,7 +69,8 @@ def time_call(
 ) -> list[Measurement]:
     """Cold is the first call of a new process, with its imports. Warm are the later ones."""
     contestants = {who: (each, arguments) for who, each in ({OURS: job} | _installed(peers)).items()}
-    _once(job, arguments, usual)  # fills the cache of compiled code
+    for each, _ in contestants.values():
+        _once(each, arguments, usual)  # fills the caches of compiled code and of the disk
     runs = {label.format(size): _in_turns(contestants, size, again=True) for size in (usual, 10 * usual)}
     return [
         each
@@ -90,6 +91,8 @@ def time_command(
     cache = samples.new_folder()
     cold = {OURS: [_once(command, arguments, usual, cache=cache)]}
     contestants = {who: (job, peer_arguments) for who, job in _installed(peers).items()}
+    for job, _ in contestants.values():
+        _once(job, peer_arguments, usual)  # as our cold run has warmed the disk's cache for us
     warm = (
         _measurement(
             name,
@@ -126,14 +129,14 @@ def table(_seconds: float) -> list[Measurement]:
         Peer("pandas", "pandas", peer_jobs.pandas_table),
         Peer("numpy.loadtxt", "numpy", peer_jobs.numpy_table),
     )
-    return time_call(
-        "table",
-        "{} minutes at 100 Hz",
-        6,
-        python_jobs.load_trajectory,
-        lambda size, _: [samples.trajectory(size)],
-        peers,
+    alone, beside = (
+        time_call("table", label, 6, job, lambda size, _: [samples.trajectory(size)], peers)
+        for label, job in (
+            ("{} minutes", python_jobs.load_trajectory),
+            ("{} minutes, beside a learner", python_jobs.load_trajectory_beside_a_learner),
+        )
     )
+    return alone + [each for each in beside if each.pacing == "warm"]
 
 
 def load(_seconds: float) -> list[Measurement]:

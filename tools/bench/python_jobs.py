@@ -16,6 +16,13 @@ def load_trajectory(path: str) -> Call:
     return lambda: load_table(path, TRAJECTORY_COLUMNS)
 
 
+def load_trajectory_beside_a_learner(path: str) -> Call:
+    """With Numba imported anyway, the reader uses its kernel on smaller files too."""
+    import numba  # noqa: F401
+
+    return load_trajectory(path)
+
+
 def limit(interactions: int) -> Call:
     import numpy as np
 
