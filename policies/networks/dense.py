@@ -128,9 +128,11 @@ def plus(sums: Four, factor: Lanes, terms: Any) -> Four:
 
 
 @inline
-def _store_four(matrix: Singles, row: int, column: int, values: Four, least: float) -> None:
+def _store_four(matrix: Singles, row: int, column: int, values: Four, least: float, gates: Singles) -> None:
     for offset in range(4):
-        store_in(matrix, row + offset, column, maximum(values[offset], least))
+        value = values[offset]
+        value = value * above(load(gates, row + offset, column), 0.0) if len(gates) else maximum(value, least)
+        store_in(matrix, row + offset, column, value)
 
 
 @step
@@ -139,6 +141,7 @@ def _combine(
     strides: tuple[int, int],
     biases: Singles,
     least: float,
+    gates: Singles,
     sources: Singles,
     targets: Singles,
     start: int,
@@ -146,6 +149,7 @@ def _combine(
 ) -> None:
     """Each row of `targets` becomes its bias, if any, plus a weighted sum of `sources`, and at least `least`.
 
+    With `gates`, it is instead zero where they are not positive. So a ReLU takes no pass of its own.
     `strides` lead from a weight to that of the next target, and of the next source.
     """
     apart = np.uint64(strides[0])  # unsigned, which spares each index the test for counting from the end
@@ -175,10 +179,10 @@ def _combine(
                     plus(d, load(sources, source, right), factors),
                 )
                 at += np.uint64(strides[1])
-            _store_four(targets, row, left, a, least)
-            _store_four(targets, row, second, b, least)
-            _store_four(targets, row, third, c, least)
-            _store_four(targets, row, right, d, least)
+            _store_four(targets, row, left, a, least, gates)
+            _store_four(targets, row, second, b, least, gates)
+            _store_four(targets, row, third, c, least, gates)
+            _store_four(targets, row, right, d, least, gates)
 
 
 @step
@@ -232,7 +236,17 @@ def forward(network: Network, run: Pass, start: int, stop: int) -> None:
         targets = values[row + inputs : row + inputs + outputs]
         kind, sources = _kind(network, layer), values[row : row + network.sizes[layer]]
         least = 0.0 if kind == Squash.RELU else -np.inf
-        _combine(weights[at + outputs :], (inputs, 1), weights[at:], least, sources, targets, start, stop)
+        _combine(
+            weights[at + outputs :],
+            (inputs, 1),
+            weights[at:],
+            least,
+            values[:0],
+            sources,
+            targets,
+            start,
+            stop,
+        )
         if kind != Squash.NONE and kind != Squash.RELU:
             _squash(kind, targets[: network.sizes[layer + 1]], run.slopes, start, stop)
         row, at = row + inputs, at + outputs * (inputs + 1)
@@ -248,9 +262,20 @@ def backward(network: Network, run: Pass, start: int, stop: int) -> None:
         inputs, units = padded(network.sizes[layer]), network.sizes[layer + 1]
         at -= padded(units) * (inputs + 1)
         sources, targets = run.slopes[row : row + units], run.slopes[row - inputs : row]
-        _unsquash(_kind(network, layer), run.values[row : row + units], sources, run.slopes, start, stop)
+        kind = _kind(network, layer)
+        if kind != Squash.RELU or layer == len(network.sizes) - 2:
+            _unsquash(kind, run.values[row : row + units], sources, run.slopes, start, stop)
+        gates = run.values[row - inputs : row] if layer and network.inner == Squash.RELU else run.values[:0]
         _combine(
-            weights[at + padded(units) :], (1, inputs), weights[:0], -np.inf, sources, targets, start, stop
+            weights[at + padded(units) :],
+            (1, inputs),
+            weights[:0],
+            -np.inf,
+            gates,
+            sources,
+            targets,
+            start,
+            stop,
         )
         row -= inputs
 
@@ -271,16 +296,17 @@ def _add_products(gradient: Singles, values: Singles, slopes: Singles, stop: int
 @step
 def add_gradient(network: Network, run: Pass, stop: int) -> None:
     """Of the first `stop` columns, after `backward`."""
-    gradient, row, at = network.numbers[GRADIENT], 0, 0
+    gradient, row, at, zero = network.numbers[GRADIENT], 0, 0, filled(_ZERO)
+    one = zero + 1.0
     for layer in range(len(network.sizes) - 1):
         inputs, units = padded(network.sizes[layer]), network.sizes[layer + 1]
         values, slopes = run.values[row : row + inputs], run.slopes[row + inputs :]
-        for unit in range(units):
-            summed = filled(_ZERO)
-            for column in range(0, stop, LANES):
-                summed += load(slopes, unit, column)
-            gradient[at + unit] += total(summed)
         for unit in range(0, units, 4):
+            sums = zero, zero, zero, zero
+            for column in range(0, stop, LANES):
+                sums = plus(sums, one, _four(slopes, unit, column))
+            for offset in range(4):
+                gradient[at + unit + offset] += total(sums[offset])
             _add_products(gradient[at + padded(units) + unit * inputs :], values, slopes[unit:], stop)
         row, at = row + inputs, at + padded(units) * (inputs + 1)
 
