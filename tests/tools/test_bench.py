@@ -4,6 +4,7 @@ import re
 import numpy as np
 import pytest
 
+from nudgelab.bridge.emulation.franka import SimulatedFranka
 from nudgelab.bridge.recording.reader import Recording
 from nudgelab.tools.bench import BENCHMARKS, jobs, peer_jobs, samples
 from nudgelab.tools.bench.fresh import command, time_fresh
@@ -40,9 +41,12 @@ def test_bench_prints_only_flat_rows_as_json(tmp_path, capsys, name):
     )
 
 
-def test_a_short_soak_runs_with_everything_on_and_names_each_process(capsys):
+def test_a_soak_with_everything_on_reports_each_process_and_goes_on_after_a_stop(capsys, monkeypatch):
+    push = SimulatedFranka.push
+    monkeypatch.setattr(SimulatedFranka, "push", lambda self, table: [push(self, table), self.cut_link(0.1)])
     assert bench("soak", "--json", "--seconds", 0.1) == 0
     row = json.loads(capsys.readouterr().out)[0]
+    assert row["stops"].startswith("state_stale at ")
     assert 0 <= row["ours_missed"] < 1
     assert min(row["core_mb"], row["devices_mb"], row["client_mb"]) > 10
 

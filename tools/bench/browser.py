@@ -117,7 +117,7 @@ def _participant(launched: Any, repeats: int) -> Iterator[Measurement]:
                 page.locator("canvas.room").click()
                 times.append(_shown(page, number))
                 time.sleep(0.4)  # the goal is being revealed
-            clicks.append(_measurement(f"click to next screen, {pages} pages", "warm", times, process))
+            clicks.append(_measurement(f"click to next screen, {pages} open", "warm", times, process))
         yield from with_growth(*clicks)
 
 

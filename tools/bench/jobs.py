@@ -132,8 +132,8 @@ def table(_seconds: float) -> list[Measurement]:
     alone, beside = (
         time_call("table", label, 6, job, lambda size, _: [samples.trajectory(size)], peers)
         for label, job in (
-            ("{} minutes", python_jobs.load_trajectory),
-            ("{} minutes, beside a learner", python_jobs.load_trajectory_beside_a_learner),
+            ("{} min", python_jobs.load_trajectory),
+            ("{} min, beside a learner", python_jobs.load_trajectory_beside_a_learner),
         )
     )
     return alone + [each for each in beside if each.pacing == "warm"]
@@ -142,7 +142,7 @@ def table(_seconds: float) -> list[Measurement]:
 def load(_seconds: float) -> list[Measurement]:
     peers = [Peer("mcap, NumPy", "mcap", peer_jobs.mcap_load)]
     return time_call(
-        "load", "{} minutes", 6, python_jobs.load_recording, lambda size, _: [samples.recording(size)], peers
+        "load", "{} min", 6, python_jobs.load_recording, lambda size, _: [samples.recording(size)], peers
     )
 
 
@@ -150,7 +150,7 @@ def run(_seconds: float) -> list[Measurement]:
     policy = "--policy", samples.policy(), "--hidden", ",".join(map(str, samples.HIDDEN))
     return time_command(
         "run",
-        "--fast, {} minutes",
+        "--fast, {} min",
         1,
         lambda size, out: ("run", "--trajectory", samples.trajectory(size), *policy, "--fast", "--out", out),
     )
@@ -159,7 +159,7 @@ def run(_seconds: float) -> list[Measurement]:
 def export(_seconds: float) -> list[Measurement]:
     return time_command(
         "export",
-        "{} minutes",
+        "{} min",
         6,
         lambda size, out: ("export", samples.recording(size), "--csv", out / "ticks.csv"),
         [Peer("mcap, Polars", "polars", peer_jobs.polars_export)],
@@ -168,7 +168,7 @@ def export(_seconds: float) -> list[Measurement]:
 
 
 def replay(_seconds: float) -> list[Measurement]:
-    return time_command("replay", "{} minutes", 6, lambda size, _: ("replay", samples.recording(size)))
+    return time_command("replay", "{} min", 6, lambda size, _: ("replay", samples.recording(size)))
 
 
 def train(_seconds: float) -> list[Measurement]:
@@ -188,7 +188,7 @@ def simulate(_seconds: float) -> list[Measurement]:
     return [
         each
         for method in methods
-        for each in time_command("simulate", f"{method}, {{}} seeds", 2, seeds(method))
+        for each in time_command("simulate", f"{method}, --seeds {{}}", 1, seeds(method))
     ]
 
 
@@ -197,7 +197,7 @@ FITS: dict[str, tuple[float, Arguments]] = {
         1000,
         lambda size, out: ("fit", "limit", samples.limit_steps(size), "--out", out / "policy.onnx"),
     ),
-    "corrections, {} minutes": (
+    "corrections, {} min": (
         1,
         lambda size, _: (
             "fit",

@@ -47,6 +47,8 @@ class Measurement:
     """At ten times the usual size: our time over that at the usual size."""
     memory_mb: dict[str, list[float]] = field(default_factory=dict)
     """Each process's resident memory over the time of a soak."""
+    stops: list[str] | None = None
+    """The cause and time of each stop in a soak, which then recovers and goes on."""
 
 
 def with_growth(usual: Measurement, tenfold: Measurement) -> list[Measurement]:

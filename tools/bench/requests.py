@@ -77,10 +77,8 @@ def _measure(
                     measured(f"{name}, {watchers} watching", call, SLOW_CALLS if name == "policy" else count)
                 )
         yield from with_growth(*watched)
-    yield measured(f"follow {MINUTES[0]} minutes", follow(MINUTES[0]), 1, "cold")
-    yield from with_growth(
-        *(measured(f"follow {each} minutes", follow(each), SLOW_CALLS) for each in MINUTES)
-    )
+    yield measured(f"follow {MINUTES[0]} min", follow(MINUTES[0]), 1, "cold")
+    yield from with_growth(*(measured(f"follow {each} min", follow(each), SLOW_CALLS) for each in MINUTES))
 
 
 def _through_python(rig: Rig, count: int) -> Iterator[Measurement]:

@@ -75,6 +75,8 @@ def _row(measurement: Measurement, peer: str | None) -> Row:
             f"{process}_mb": round(max(sizes), 1),
             f"{process}_grown_mb": round(sizes[-1] - sizes[len(sizes) // 2], 1),
         }
+    if measurement.stops is not None:
+        row["stops"] = ", ".join(measurement.stops)
     return row | {
         "floor": measurement.floor,
         "growth": measurement.growth and round(measurement.growth, 2),

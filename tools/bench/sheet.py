@@ -49,6 +49,8 @@ def one_run(results: Results) -> Sheet:
             )
         elif row["target"].endswith("times"):
             notes.append(f"No peer of {row['name']} ran at {row['size']}. `make peers` installs them.")
+        if "stops" in row:
+            notes.append(f"Stops in the soak: {row['stops'] or 'none'}.")
         processes = (name.removesuffix("_grown_mb") for name in row if name.endswith("_grown_mb"))
         notes += [
             f"In the soak, the {name} process reached {_megabytes(row[f'{name}_mb'])}, and changed by "

@@ -9,10 +9,11 @@ from pathlib import Path
 import numpy as np
 from msgspec.structs import replace
 
-from nudgelab.bridge import Rig
+from nudgelab.bridge import InputError, Rig, RunError
 from nudgelab.bridge.emulation.franka import SimulatedFranka
 from nudgelab.bridge.recording.reader import Recording
 from nudgelab.policies.corrections.simulation import TASKS
+from nudgelab.rt_core.arrays import Array
 from nudgelab.rt_core.settings import Assistance, Robot, Settings, Simulation
 from nudgelab.tools.bench import samples
 from nudgelab.tools.bench.browser import chromium, has_chromium
@@ -26,7 +27,7 @@ from nudgelab.tools.preferences import LivePreferences
 from nudgelab.tools.terminal import progress_bar
 
 TASK = TASKS["two"][0]
-ROUND = 2.0  # s, with one push
+ROUND, PUSH, SCRIPT = 2.0, 0.3, 3000.0  # s: from one push to the next; of a push; of one table of them
 RATED_AFTER = 5  # s
 PACING = "paced by the robot"
 
@@ -46,29 +47,47 @@ def _processes(core: int) -> dict[str, int | str]:
     return {"client": "self", "core": core, "devices": devices}
 
 
-def _rounds(rig: Rig, franka: SimulatedFranka) -> Generator[None]:
+def _pushes(random: np.random.Generator) -> dict[str, Array]:
+    starts = np.arange(0.2, SCRIPT, ROUND)
+    forces = random.normal(0, 8, (3, len(starts), 1)) * [1, 0]
+    t = np.add.outer(starts, [0, PUSH]).ravel()
+    return {"t": t} | {name: each.ravel() for name, each in zip(("fx", "fy", "fz"), forces, strict=True)}
+
+
+def _rounds(rig: Rig, franka: SimulatedFranka, stops: list[str]) -> Generator[None]:
     """A simulated person pushes the moving arm, which learns and replans, and rates its signals."""
-    corrections, random = LiveCorrections(rig, TASK), np.random.default_rng(0)
-    ends = [TASK.goal, TASK.start]
+    corrections, random = LiveCorrections(rig, TASK, "all-at-once"), np.random.default_rng(0)
+    ends, scripted_until = [TASK.goal, TASK.start], 0.0
     rig.set_policy(samples.policy(), samples.HIDDEN)
     with LivePreferences(rig) as preferences:
         preferences.trial()
         while True:
-            ends.reverse()
-            corrections.start(*ends)
-            while rig.state.busy:
-                fx, fy, fz = np.outer(random.normal(0, 8, 3), [1, 0])
-                franka.push({"t": [0.2, 0.5], "fx": fx, "fy": fy, "fz": fz})
-                corrections.attend(ROUND).raise_if_stopped()
-                rig.set_hidden(random.uniform(-0.5, 0.5, 2))
-                if preferences.has_felt(RATED_AFTER):
-                    preferences.answer(rating=int(random.integers(2, 6)))
-                    preferences.trial()
-                yield
+            # Seldom, since the simulated robot stands still while it is handed a script.
+            if (now := rig.state.t) >= scripted_until:
+                franka.push(_pushes(random))
+                scripted_until = now + SCRIPT
+            try:
+                ends.reverse()
+                corrections.start(*ends)
+                while rig.state.busy:
+                    corrections.attend(ROUND).raise_if_stopped()
+                    rig.set_hidden(random.uniform(-0.5, 0.5, 2))
+                    if preferences.has_felt(RATED_AFTER):
+                        preferences.answer(rating=int(random.integers(2, 6)))
+                        preferences.trial()
+                    yield
+            except (InputError, RunError):
+                if not (state := rig.state).cause:
+                    raise
+                stops.append(f"{state.cause} at {state.t:.0f} s")
+                rig.sleep(ROUND)
+                rig.hold()
+                preferences.trial()
 
 
 def soak(seconds: float) -> list[Measurement]:
     settings, out, sizes = _settings(), samples.new_folder(), defaultdict[str, list[float]](list)
+    stops: list[str] = []
     with ExitStack() as opened:
         page = opened.enter_context(chromium()).new_page() if has_chromium() else None
         franka = opened.enter_context(SimulatedFranka(settings, port=0))
@@ -79,7 +98,10 @@ def soak(seconds: float) -> list[Measurement]:
         if page:
             page.goto(links["operator"])
         assert rig.core
-        rounds, processes = opened.enter_context(closing(_rounds(rig, franka))), _processes(rig.core.pid)
+        rounds, processes = (
+            opened.enter_context(closing(_rounds(rig, franka, stops))),
+            _processes(rig.core.pid),
+        )
         report = opened.enter_context(progress_bar("Soaking", round(seconds)))
         next(rounds)
         first, began, tally = rig.state.tick, time.monotonic(), franka.box.tally
@@ -92,7 +114,7 @@ def soak(seconds: float) -> list[Measurement]:
         last = rig.state.tick
         missed = float((tally.missed - missed_before) / (tally.cycles - cycles_before))
     ticks = Recording(out).table("tick_us", "late_us")
-    size = f"{seconds / 60:.3g} minutes" + ", no page" * (not page)
+    size = f"{seconds / 60:.3g} min" + ", no page" * (not page)
     return [
         Measurement(
             "soak",
@@ -102,6 +124,7 @@ def soak(seconds: float) -> list[Measurement]:
             missed={OURS: missed},
             interface="loop",
             memory_mb=sizes,
+            stops=stops,
         ),
         Measurement("soak", f"tick, {size}", PACING, ticks["tick_us"][first:last], interface="loop"),
     ]
