@@ -50,7 +50,7 @@ def export_csv(
 
 
 def _json(values: Array) -> bytes:
-    """JSON is CSV but for brackets and nulls, and orjson writes floats faster than any CSV writer."""
+    """JSON is CSV but for brackets and nulls, and orjson writes an array's floats with no Python objects."""
     return orjson.dumps(values, option=orjson.OPT_SERIALIZE_NUMPY)
 
 

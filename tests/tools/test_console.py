@@ -1,5 +1,4 @@
 import re
-import shutil
 import subprocess
 import sys
 import time
@@ -8,8 +7,9 @@ import urllib.request
 from contextlib import closing, contextmanager
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
+from nudgelab.tools.bench.browser import chromium
 from nudgelab.tools.console.server import new_tokens, serving
 from nudgelab.tools.console.tour import Tour
 from nudgelab.tools.study.store import Store
@@ -20,17 +20,8 @@ PATIENCE = 90_000  # ms
 
 @pytest.fixture(scope="module")
 def browser():
-    with sync_playwright() as playwright:
-        quiet = [
-            "--disable-quic",
-            "--disable-background-networking",
-            "--disable-component-update",
-            "--disable-sync",
-        ]
-        with closing(
-            playwright.chromium.launch(executable_path=shutil.which("chromium"), args=quiet)
-        ) as launched:
-            yield launched
+    with chromium() as launched:
+        yield launched
 
 
 @contextmanager

@@ -23,7 +23,7 @@ from nudgelab.rt_core.controller import Controller
 from nudgelab.rt_core.realtime import HELPER_PRIORITY
 from nudgelab.rt_core.settings import Settings
 from nudgelab.rt_core.status import Cause
-from nudgelab.tools.bench.calls import HEADLINE_NETWORK, random_policy
+from nudgelab.tools.bench.calls import HEADLINE_NETWORK, HIDDEN, random_policy
 from nudgelab.tools.bench.measure import RATE, Measurement, like_the_loop, pacing_name, time_calls
 from nudgelab.tools.hil.report import example_rig
 
@@ -66,7 +66,7 @@ def _ours(settings: Settings, folder: Path, seconds: float) -> Array:
     devices = Devices(controller, folder, timed=True)
     session = Session(controller, folder / "recording.mcap", lambda *_: None, devices, fast=False)
     session.start()
-    controller.signaller.set_policy(random_policy(HEADLINE_NETWORK), (0.4, 0.1))
+    controller.signaller.set_policy(random_policy(HEADLINE_NETWORK), HIDDEN)
     end = time.monotonic() + WARM_UP + seconds
     while time.monotonic() < end:
         session.drain()

@@ -13,6 +13,7 @@ from nudgelab.rt_core.signals.policy import Policy
 from nudgelab.tools.bench.measure import Measurement, race
 
 HEADLINE_NETWORK = (4, 16, 64, 2)
+HIDDEN = (0.4, 0.1)  # that network's last two inputs
 LARGE_NETWORK = (20, 128, 128, 10)
 
 

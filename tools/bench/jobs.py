@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nudgelab.tools.bench import peer_jobs, python_jobs, samples
+from nudgelab.tools.bench.calls import HIDDEN
 from nudgelab.tools.bench.fresh import Job, Timing, command, time_fresh
 from nudgelab.tools.bench.measure import OURS, Interface, Measurement, with_growth
 
@@ -147,7 +148,7 @@ def load(_seconds: float) -> list[Measurement]:
 
 
 def run(_seconds: float) -> list[Measurement]:
-    policy = "--policy", samples.policy(), "--hidden", ",".join(map(str, samples.HIDDEN))
+    policy = "--policy", samples.policy(), "--hidden", ",".join(map(str, HIDDEN))
     return time_command(
         "run",
         "--fast, {} min",

@@ -14,7 +14,7 @@ from nudgelab.rt_core.arrays import Array
 from nudgelab.rt_core.controller import Controller
 from nudgelab.rt_core.errors import RunError
 from nudgelab.rt_core.settings import Assistance, Settings
-from nudgelab.tools.bench.calls import HEADLINE_NETWORK, random_policy
+from nudgelab.tools.bench.calls import HEADLINE_NETWORK, HIDDEN, random_policy
 from nudgelab.tools.bench.measure import (
     RATE,
     ROUNDS,
@@ -24,7 +24,7 @@ from nudgelab.tools.bench.measure import (
     take_turns,
     time_calls,
 )
-from nudgelab.tools.bench.tick import HIDDEN, following
+from nudgelab.tools.bench.tick import following
 
 PEER = "BoTorch"
 EXPOSURES = (15, 50, 150, 303, 3000)

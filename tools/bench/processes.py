@@ -13,6 +13,7 @@ from nudgelab.bridge.recording.reader import Recording
 from nudgelab.rt_core.arrays import Array
 from nudgelab.rt_core.realtime import Granted
 from nudgelab.tools.bench import samples
+from nudgelab.tools.bench.calls import HIDDEN
 from nudgelab.tools.bench.fresh import command, time_fresh
 from nudgelab.tools.bench.measure import OURS, RATE, Measurement, busy_thread, pacing_name
 
@@ -24,7 +25,7 @@ def jitter(seconds: float) -> list[Measurement]:
     for size, load in (("idle client", nullcontext), ("CPU-bound client", busy_thread)):
         with tempfile.TemporaryDirectory() as folder:
             with Rig(out=folder) as rig:
-                rig.set_policy(samples.policy(), (0.4, 0.1))
+                rig.set_policy(samples.policy(), HIDDEN)
                 with load():
                     first, last = rig.state.tick, rig.sleep(seconds).tick
             ours = Recording(folder).table("late_us")["late_us"][first:last]
@@ -63,7 +64,7 @@ def start(_seconds: float) -> list[Measurement]:
 
     def first_tick() -> tuple[float, float]:
         out = samples.new_folder()
-        options = "--policy", policy, "--hidden", "0.4,0.1", "--seconds", 0.3, "--out", out
+        options = "--policy", policy, "--hidden", ",".join(map(str, HIDDEN)), "--seconds", 0.3, "--out", out
         timing = time_fresh(command, ("run", *options), cache=cache)
         (started,) = (event for event in Recording(out).events() if event["event"] == "started")
         return started["unix_time"] - started["t"] - timing.began, timing.peak_mb

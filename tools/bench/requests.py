@@ -15,6 +15,7 @@ from nudgelab.bridge import Rig, RunError
 from nudgelab.rt_core.arrays import Array
 from nudgelab.rt_core.settings import Loop, Settings
 from nudgelab.tools.bench import samples
+from nudgelab.tools.bench.calls import HIDDEN
 from nudgelab.tools.bench.fresh import Call, peak_megabytes
 from nudgelab.tools.bench.measure import OURS, RATE, Interface, Measurement, time_calls, with_growth
 
@@ -88,9 +89,9 @@ def _through_python(rig: Rig, count: int) -> Iterator[Measurement]:
 
     onnx = samples.policy().read_bytes()
     calls: dict[str, Call] = {
-        "policy": lambda: rig.set_policy(onnx, samples.HIDDEN),
+        "policy": lambda: rig.set_policy(onnx, HIDDEN),
         "status": lambda: rig.state,
-        "hidden": lambda: rig.set_hidden(samples.HIDDEN),
+        "hidden": lambda: rig.set_hidden(HIDDEN),
     }
     return _measure(rig, "Python", calls, follow, count)
 
@@ -105,9 +106,9 @@ def _through_sockets(rig: Rig, count: int) -> Iterator[Measurement]:
             return lambda: ask("follow", rows, token=token, columns=table.columns)
 
         calls: dict[str, Call] = {
-            "policy": lambda: ask("policy", onnx, token=token, hidden=samples.HIDDEN),
+            "policy": lambda: ask("policy", onnx, token=token, hidden=HIDDEN),
             "status": lambda: ask("status"),
-            "hidden": lambda: ask("hidden", token=token, values=samples.HIDDEN),
+            "hidden": lambda: ask("hidden", token=token, values=HIDDEN),
         }
         yield from _measure(rig, "ZeroMQ", calls, follow, count)
 

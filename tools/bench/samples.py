@@ -18,12 +18,11 @@ from nudgelab.rt_core.errors import InputError
 from nudgelab.rt_core.paths.table import Table
 from nudgelab.rt_core.settings import Settings
 from nudgelab.rt_core.signals.policy import Policy
-from nudgelab.tools.bench.calls import HEADLINE_NETWORK, random_policy
+from nudgelab.tools.bench.calls import HEADLINE_NETWORK, HIDDEN, random_policy
 from nudgelab.tools.bench.fresh import command, time_fresh
 from nudgelab.tools.bench.measure import RATE
 from nudgelab.tools.scaffold import write_study
 
-HIDDEN = (0.4, 0.1)
 ROW_RATE = 100  # of a trajectory, and of a board's readings
 BYTES_A_MINUTE = 140e6  # a recording and its export
 JOINTS = numbered("q", 7)

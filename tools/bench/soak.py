@@ -17,6 +17,7 @@ from nudgelab.rt_core.arrays import Array
 from nudgelab.rt_core.settings import Assistance, Robot, Settings, Simulation
 from nudgelab.tools.bench import samples
 from nudgelab.tools.bench.browser import chromium, has_chromium
+from nudgelab.tools.bench.calls import HIDDEN
 from nudgelab.tools.bench.fresh import peak_megabytes
 from nudgelab.tools.bench.measure import OURS, Measurement
 from nudgelab.tools.console.server import new_tokens, serving
@@ -58,7 +59,7 @@ def _rounds(rig: Rig, franka: SimulatedFranka, stops: list[str]) -> Generator[No
     """A simulated person pushes the moving arm, which learns and replans, and rates its signals."""
     corrections, random = LiveCorrections(rig, TASK, "all-at-once"), np.random.default_rng(0)
     ends, scripted_until = [TASK.goal, TASK.start], 0.0
-    rig.set_policy(samples.policy(), samples.HIDDEN)
+    rig.set_policy(samples.policy(), HIDDEN)
     with LivePreferences(rig) as preferences:
         preferences.trial()
         while True:

@@ -12,7 +12,7 @@ from nudgelab.rt_core.errors import RunError
 from nudgelab.rt_core.paths.table import Table
 from nudgelab.rt_core.settings import Settings
 from nudgelab.rt_core.status import Mode
-from nudgelab.tools.bench.calls import HEADLINE_NETWORK, BoundSession, random_policy
+from nudgelab.tools.bench.calls import HEADLINE_NETWORK, HIDDEN, BoundSession, random_policy
 from nudgelab.tools.bench.measure import (
     BACK_TO_BACK_CALLS,
     RATE,
@@ -24,7 +24,6 @@ from nudgelab.tools.bench.measure import (
 )
 
 PEER = "Pinocchio, NumPy, onnxruntime"
-HIDDEN = (0.4, 0.1)
 RISE_TIME = 0.3  # s: a sudden push would set off the brake, which the peer lacks
 SAME_TORQUE = 1e-6  # N m
 
